@@ -1,0 +1,1 @@
+"""Images, folders, downloads, splits and the demo set."""

@@ -1,0 +1,44 @@
+"""What the pipeline needs from a descriptor."""
+
+from typing import Any, ClassVar
+
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Floats
+from lvsgls.component import Component
+from lvsgls.data.images import as_image
+from lvsgls.errors import LvsglsError
+
+
+class Descriptor(Component):
+    """Settings for turning an image into a descriptor array of shape (rows, cols, d)."""
+
+    worth_caching: ClassVar[bool] = True  # False where computing is quicker than reading back
+    cells_are_regions: ClassVar[bool] = False  # True for global features: rows x cols is a fixed grid
+
+    @property
+    def needs_color(self) -> bool:
+        """Whether `compute` takes (H, W, 3) and not (H, W)."""
+        return False
+
+    def least_side(self) -> int:
+        """The shortest image side that gives a descriptor."""
+        return 1
+
+    def compute(self, image: Floats) -> Floats:
+        """The descriptor array of a checked, C-ordered float32 image that is large enough."""
+        raise NotImplementedError
+
+    def describe(self, image: Floats) -> Floats:
+        """`compute`, after refusing an image that is too small."""
+        if min(image.shape[:2]) < (least := self.least_side()):
+            raise LvsglsError(
+                f"The image is {image.shape[1]} x {image.shape[0]} pixels, but {self.name} with these "
+                f"settings needs at least {least} x {least}."
+            )
+        return self.compute(image)
+
+    def __call__(self, image: ArrayLike | Any) -> Floats:
+        """Check the settings and any image array, then describe it."""
+        self.check()
+        return self.describe(as_image(image, color=self.needs_color))

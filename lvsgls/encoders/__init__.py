@@ -1,0 +1,1 @@
+"""Ways to turn a descriptor array into one vector."""

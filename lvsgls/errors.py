@@ -1,0 +1,16 @@
+"""The package's one error type."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LvsglsError(ValueError):
+    """Bad input or settings. The command line prints its message without a traceback."""
+
+
+def unknown_choice(what: str, given: object, choices: Iterable[str]) -> LvsglsError:
+    """The error for a mistyped name, with the nearest and all valid ones."""
+    choices = list(choices)
+    nearest = get_close_matches(str(given), choices, n=1)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
+    return LvsglsError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(choices)}.")

@@ -1,0 +1,42 @@
+"""How kernels are compiled.
+
+A kernel is serial and releases the GIL; `lvsgls.parallel` spreads it over the cores. It may call helpers
+from its own file and from `lvsgls.simd` only, because the compiled cache watches just those two files.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import xxhash
+from numba.core.caching import FunctionCache
+
+# No "nnan" or "ninf": infinity must survive as a sentinel.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
+_SIMD_DIGEST = xxhash.xxh3_64_hexdigest(Path(__file__).with_name("simd.py").read_bytes())
+
+
+class _KernelCache(FunctionCache):
+    """Numba's cache, keyed also by `simd.py` and blind to a disk that is full."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return (*super()._index_key(signature, codegen), _SIMD_DIGEST, numba.config.BOUNDSCHECK)
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, data)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile an entry point, and keep the machine code between processes."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process
+        compiled._cache = _KernelCache(function)
+    return compiled
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that only kernels call, inlined into them."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

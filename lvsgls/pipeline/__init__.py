@@ -1,0 +1,1 @@
+"""Channels and the fitted model: fit, predict, cache, save and load."""

@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and the page. The only user of pandas and matplotlib."""

@@ -1,0 +1,216 @@
+"""Short vectors as Numba values, for loops that the auto-vectoriser cannot keep in registers.
+
+They lower to portable LLVM vector instructions: one AVX2 register on x86, two NEON registers on Arm.
+`load` and `store` take a flat index into a C-ordered array of any rank. The operators + - * / work lane by
+lane on two vectors of one type. With NUMBA_BOUNDSCHECK=1 every access is checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8  # of float32 or int32; an int16 vector has 16
+_FLAGS = ("contract", "nsz")
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    """256 bits of one scalar type."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = 256 // dtype.bitwidth
+        super().__init__(name=f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    """`count` rounded up to whole vectors."""
+    return -(-count // multiple) * multiple
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, target: Any, items: int) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    if config.BOUNDSCHECK:
+        for reached in (index, builder.add(index, index.type(items - 1))):
+            cgutils.do_boundscheck(context, builder, reached, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [index], inbounds=True), target.as_pointer())
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+    lanes = list(lanes)
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
+
+
+def _splat(builder: Any, value: Any, lanes: int) -> Any:
+    one = builder.insert_element(ir.Constant(ir.VectorType(value.type, lanes), None), value, _INT32(0))
+    return _shuffle(builder, one, one, [0] * lanes)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value.type.element, ir.FloatType)
+
+
+def _less(builder: Any, left: Any, right: Any) -> Any:
+    return (builder.fcmp_ordered if _is_float(left) else builder.icmp_signed)("<", left, right)
+
+
+@intrinsic
+def load(_typing: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at array.flat[index]."""
+    vector = Vector(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target = context.get_value_type(vector)
+        return builder.load(_address(context, builder, signature, arguments, target, vector.lanes), align=1)
+
+    return (vector(array, index), build) if array.layout == "C" else None
+
+
+@intrinsic
+def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector from array.flat[index] on."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, arguments[2].type, vector.lanes)
+        builder.store(arguments[2], address, align=1)
+
+    fits = array.layout == "C" and array.dtype == vector.dtype
+    return (types.void(array, index, vector), build) if fits else None
+
+
+@intrinsic
+def broadcast(_typing: Any, array: Any, index: Any) -> Any:
+    """The 32 bits at array.flat[index], repeated: one float32 or int32, or a pair of int16."""
+    vector = Vector(array.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, _INT32, vector.lanes // LANES)
+        repeated = _splat(builder, builder.load(address, align=1), LANES)
+        return builder.bitcast(repeated, context.get_value_type(vector))
+
+    return (vector(array, index), build) if array.layout == "C" else None
+
+
+@intrinsic
+def splat(_typing: Any, value: Any) -> Any:
+    """A number in every lane: float32 for any float, int32 for any integer."""
+    dtype = types.float32 if isinstance(value, types.Float) else types.int32
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _splat(builder, context.cast(builder, arguments[0], signature.args[0], dtype), LANES)
+
+    return Vector(dtype)(value), build
+
+
+def _unary(emit: Callable[..., Any], result: Callable[[Any], Any] = lambda vector: vector) -> Any:
+    def typer(_typing: Any, vector: Any) -> Any:
+        return result(vector)(vector), lambda _context, builder, _signature, values: emit(builder, *values)
+
+    return intrinsic(typer)
+
+
+def _binary(emit: Callable[..., Any], result: Any = None) -> Any:
+    def typer(_typing: Any, left: Any, right: Any) -> Any:
+        if left != right:
+            return None
+        return (result or left)(left, right), lambda _context, builder, _signature, values: emit(
+            builder, *values
+        )
+
+    return intrinsic(typer)
+
+
+def _define_operator(operators: tuple[Any, Any], on_floats: str, on_integers: str) -> None:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        if _is_float(left):
+            return getattr(builder, on_floats)(left, right, flags=_FLAGS)
+        return getattr(builder, on_integers)(left, right)
+
+    operation = _binary(emit)
+
+    def select(left, right):  # type: ignore[no-untyped-def]  # Numba wants the lambda's exact signature
+        return (lambda left, right: operation(left, right)) if isinstance(left, Vector) else None
+
+    for name in operators:
+        overload(name)(select)
+
+
+_define_operator((operator.add, operator.iadd), "fadd", "add")
+_define_operator((operator.sub, operator.isub), "fsub", "sub")
+_define_operator((operator.mul, operator.imul), "fmul", "mul")
+_define_operator((operator.truediv, operator.itruediv), "fdiv", "sdiv")
+
+
+def _total(builder: Any, vector: Any) -> Any:
+    while (count := vector.type.count) > 1:
+        low, high = (_shuffle(builder, vector, vector, range(at, at + count // 2)) for at in (0, count // 2))
+        vector = builder.fadd(low, high)
+    return builder.extract_element(vector, _INT32(0))
+
+
+def _pair_products(builder: Any, left: Any, right: Any) -> Any:
+    wide = ir.VectorType(_INT32, 2 * LANES)
+    products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
+    even, odd = (_shuffle(builder, products, products, range(at, 2 * LANES, 2)) for at in (0, 1))
+    return builder.add(even, odd)
+
+
+def _less_bits(builder: Any, left: Any, right: Any) -> Any:
+    return builder.zext(builder.bitcast(_less(builder, left, right), ir.IntType(LANES)), ir.IntType(64))
+
+
+minimum = _binary(lambda builder, left, right: builder.select(_less(builder, left, right), left, right))
+maximum = _binary(lambda builder, left, right: builder.select(_less(builder, right, left), left, right))
+absolute = _unary(lambda builder, vector: _call(builder, "llvm.fabs.v8f32", vector.type, vector))
+sqrt = _unary(lambda builder, vector: _call(builder, "llvm.sqrt.v8f32", vector.type, vector))
+total = _unary(_total, lambda _vector: types.float32)  # the sum of a float vector's lanes
+pair_products = _binary(_pair_products, Vector(types.int32))  # of int16 vectors: a0*b0 + a1*b1, ...
+less_bits = _binary(_less_bits, types.int64)  # bit i is set where left[i] < right[i]
+
+
+@intrinsic
+def transpose_tile(
+    _typing: Any, source: Any, start: Any, stride: Any, target: Any, target_start: Any, target_stride: Any
+) -> Any:
+    """Copy an 8 x 8 float32 tile, transposed. Starts and row strides are flat indices."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def row_address(at: int, row: int) -> Any:
+            first, step = (
+                context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (at + 1, at + 2)
+            )
+            index = builder.add(first, builder.mul(step, step.type(row)))
+            access = types.void(signature.args[at], types.intp)
+            vector = ir.VectorType(ir.FloatType(), LANES)
+            return _address(context, builder, access, (arguments[at], index), vector, LANES)
+
+        rows = [builder.load(row_address(0, row), align=1) for row in range(LANES)]
+        for bit in (1, 2, 4):  # swap that bit between the row's and the lane's number
+            low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
+            high = [lane + LANES if lane & bit else lane + bit for lane in range(LANES)]
+            rows = [
+                _shuffle(builder, rows[row & ~bit], rows[row | bit], high if row & bit else low)
+                for row in range(LANES)
+            ]
+        for row, values in enumerate(rows):
+            builder.store(values, row_address(3, row), align=1)
+
+    return types.void(source, start, stride, target, target_start, target_stride), build

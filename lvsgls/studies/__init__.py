@@ -1,0 +1,1 @@
+"""Trials, the distance ratio and result records."""

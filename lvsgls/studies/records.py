@@ -1,0 +1,106 @@
+"""A result folder on disk. Each trial writes its own record, so jobs never share a file.
+
+    OUTPUT/inputs.json                          the present fingerprint of each data set and algorithm
+    OUTPUT/jobs/JOB/trial-K-REVISION.json       a `Record`
+    OUTPUT/jobs/JOB/trial-K-REVISION.npz        its details: per-image predictions, weight maps, thumbnails
+
+JOB is a digest of the settings and REVISION one of the record's inputs, so nothing is ever overwritten by a
+run with other settings, images or code. docs/formats.md describes every field.
+"""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from lvsgls.arrays import Array
+from lvsgls.errors import LvsglsError
+from lvsgls.files import atomic_path, digest_values
+
+FORMAT = 1
+
+
+@dataclass
+class Record:
+    """One configuration's result on one trial."""
+
+    settings: dict[str, Any]  # resolved and named as typed: "descriptor", "encoder.grid", "seed", ...
+    trial: int
+    inputs: dict[str, str]  # the fingerprint of each data set and algorithm that it was computed from
+    status: str = "ok"  # or "failed"
+    error: str = ""
+    split: str = ""  # a digest of the training and test images: equal splits make a pair
+    metrics: dict[str, float] = field(default_factory=dict)  # "accuracy", "dimension", "ratio", ...
+    chosen: dict[str, Any] = field(default_factory=dict)  # what "auto" became, under the setting's name
+    times: dict[str, float] = field(default_factory=dict)  # seconds by stage
+    counts: dict[str, int] = field(default_factory=dict)  # "train_images", "test_images", "cache_hits", ...
+    data: dict[str, Any] = field(default_factory=dict)  # "fingerprint", "images", "duplicates", "notes", ...
+    paper: dict[str, float] = field(default_factory=dict)  # the paper's "accuracy" and "sd", if it has them
+    versions: dict[str, str] = field(default_factory=dict)
+    format: int = FORMAT
+
+    def path(self, output: Path) -> Path:
+        """Where the record lies in a result folder. Its details differ only in the suffix, .npz."""
+        job, revision = digest_values(self.settings)[:12], digest_values(self.inputs)[:8]
+        return output / "jobs" / job / f"trial-{self.trial}-{revision}.json"
+
+
+def write_record(output: Path, record: Record, details: Mapping[str, Array] | None = None) -> None:
+    """Store a record. It is written last, so its presence means that the trial is whole."""
+    path = record.path(output)
+    if details:
+        with atomic_path(path.with_suffix(".npz")) as partial, partial.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **details)
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(asdict(record), indent=1), "utf-8")
+
+
+def read_record(path: Path) -> Record | None:
+    """The record at `path`; None if it is missing or damaged, so that its trial runs again."""
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields["format"] <= FORMAT:
+            return Record(**fields)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+    raise LvsglsError(f"{path} has result format {fields['format']}: it needs a newer lvsgls.")
+
+
+def read_details(output: Path, record: Record) -> dict[str, Array]:
+    """A record's arrays; empty if it has none."""
+    try:
+        with np.load(record.path(output).with_suffix(".npz")) as arrays:
+            return dict(arrays)
+    except (FileNotFoundError, EOFError, zipfile.BadZipFile):
+        return {}
+
+
+def _present_inputs(output: Path) -> dict[str, str]:
+    path = output / "inputs.json"
+    try:
+        return json.loads(path.read_bytes()) if path.exists() else {}
+    except ValueError:
+        raise LvsglsError(f"{path} is damaged. Delete it and run the sweep again.") from None
+
+
+def declare_inputs(output: Path, inputs: Mapping[str, str]) -> None:
+    """Note the present fingerprints. Records computed from other ones become superseded."""
+    output.mkdir(parents=True, exist_ok=True)
+    with FileLock(output / ".lock"), atomic_path(output / "inputs.json") as partial:
+        partial.write_text(json.dumps({**_present_inputs(output), **inputs}, indent=1), "utf-8")
+
+
+def read_records(output: Path) -> tuple[list[Record], list[Record]]:
+    """All of a folder's records: those for the data and code as they are now, and the superseded ones."""
+    present = _present_inputs(output)
+    current: list[Record] = []
+    superseded: list[Record] = []
+    for record in filter(None, map(read_record, sorted(output.glob("jobs/*/trial-*.json")))):
+        is_current = all(present.get(name, value) == value for name, value in record.inputs.items())
+        (current if is_current else superseded).append(record)
+    return current, superseded
