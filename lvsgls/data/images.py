@@ -1,0 +1,243 @@
+"""From files and arrays to the one form that descriptors take: C-ordered float32, 0 black and 1 white."""
+
+import os
+from functools import cache
+from importlib import import_module
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.errors import LvsglsError
+from lvsgls.settings import Count, check_value
+
+MAX_PIXELS = 250_000_000
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm"}
+    | {".bmp", ".gif", ".webp", ".jp2"}
+)
+
+_PLUGINS = ("Jpeg", "Png", "Tiff", "Ppm", "Bmp", "Gif", "WebP", "Jpeg2K")
+_SMALL_FILE = 1 << 19  # bytes that may be read before the header is checked
+_LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
+_ORIENTATION = 0x0112
+# EXIF orientation: (swap the axes, then row step, column step)
+_UPRIGHT = {
+    2: (False, 1, -1),
+    3: (False, -1, -1),
+    4: (False, -1, 1),
+    5: (True, 1, 1),
+    6: (True, 1, -1),
+    7: (True, -1, -1),
+    8: (True, -1, 1),
+}
+
+
+def read_image(path: str | os.PathLike[str], max_side: int | None = None, color: bool = False) -> Floats:
+    """The picture in a file as a viewer shows it: upright, with transparency over white.
+
+    Returns float32 in [0, 1] of shape (H, W), or (H, W, 3) if `color`, shrunk so that neither side exceeds
+    `max_side`. Of several frames or pages, the first is read.
+    """
+    _check_max_side(max_side)
+    try:
+        with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123
+            pixels = _decode_plain_jpeg(file, max_side, color)
+            if pixels is None:
+                return _decode(file, max_side, color)
+        return shrink(as_image(pixels, color), max_side)
+    except MemoryError:
+        raise
+    except Exception as error:  # decoders raise many types on damaged files
+        raise LvsglsError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def as_image(array: ArrayLike, color: bool = False) -> Floats:
+    """A writable, C-ordered float32 (H, W), or (H, W, 3) if `color`; no copy if it already is one.
+
+    Takes (H, W) and (H, W, C) with C = 1, 2 (grey, alpha), 3 (RGB) or 4 (RGBA). White is the greatest value
+    of bool, uint8 and uint16. Other types have no white of their own: see `_white`.
+    """
+    pixels = check_image(array)
+    white = _white(pixels)
+    if white == 1:
+        image = np.require(pixels, np.float32, "CAWE")
+    else:
+        exact = np.result_type(pixels.dtype, np.float32)
+        image = np.divide(pixels, white, dtype=exact, order="C").astype(np.float32, copy=False)
+    if image.ndim == 3 and image.shape[2] in (2, 4):
+        alpha = image[..., -1:]
+        image = image[..., :-1] * alpha + (1 - alpha)
+    if image.ndim == 3 and image.shape[2] == 1:
+        image = image[..., 0]
+    if image.ndim == 2:
+        return np.stack([image] * 3, axis=2) if color else image
+    if color:
+        return image
+    red, green, blue = image[..., 0], image[..., 1], image[..., 2]
+    return green + 0.299 * (red - green) + 0.114 * (blue - green)  # JPEG's luma, exact for grey pixels
+
+
+def check_image(array: ArrayLike) -> Array:
+    """`array` as an ndarray, if its type and shape are those of an image."""
+    if array is None or isinstance(array, str | os.PathLike):
+        raise LvsglsError(f"An image must be an array, not {array!r}. read_image reads one from a file.")
+    try:
+        pixels = _pixels(array) if isinstance(array, Image.Image) else np.asarray(array)
+    except ValueError as error:
+        raise LvsglsError(f"An image must be a rectangular array: {error}") from None
+    shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
+    if pixels.dtype.kind not in "biuf" or not shaped or pixels.size == 0:
+        raise LvsglsError(
+            "An image must be a non-empty numeric array of shape (H, W), (H, W, 3) or (H, W, 4), "
+            f"not {pixels.dtype} of shape {pixels.shape}."
+        )
+    return pixels
+
+
+def shrink(image: Floats, max_side: int | None) -> Floats:
+    """A result of `as_image` with its longest side at most `max_side`; itself if it is that small."""
+    _check_max_side(max_side)
+    return _resize(image, _fitted(image.shape[1], image.shape[0], max_side))
+
+
+def _check_max_side(max_side: int | None) -> None:
+    if max_side is not None and not (type(max_side) is int and max_side > 0):
+        check_value("max_side", max_side, Count | None)
+
+
+def _white(pixels: Array) -> float:
+    """The value of white. Where the type does not say, the first of 1, 255 and 65535 that fits.
+
+    Floats may overshoot, as filtered or standardised ones do, and are never clipped.
+    """
+    kind, size = pixels.dtype.kind, pixels.dtype.itemsize
+    if kind == "b":
+        return 1
+    if kind == "u" and size <= 2:
+        return 256**size - 1
+    peak = max(-float(pixels.min()), float(pixels.max()))
+    if not peak < np.inf:
+        raise LvsglsError("The image holds NaN or infinite values.")
+    if peak <= (16 if kind == "f" else 1):
+        return 1
+    return 255 if peak <= (512 if kind == "f" else 255) else max(65535, peak)
+
+
+def _fitted(width: int, height: int, max_side: int | None) -> tuple[int, int]:
+    """The (width, height) after shrinking."""
+    longest = max(width, height)
+    if max_side is None or longest <= max_side:
+        return width, height
+    return max(1, round(width * max_side / longest)), max(1, round(height * max_side / longest))
+
+
+def _resize(image: Floats, size: tuple[int, int]) -> Floats:
+    """Antialiased bicubic resampling to (width, height), with the overshoot at edges clipped."""
+    if size == image.shape[1::-1]:
+        return image
+    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
+    small = np.stack([Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC) for plane in planes], 2)
+    small.clip(image.min(), image.max(), out=small)
+    return small.reshape(small.shape[:2] + image.shape[2:])
+
+
+def _decode_plain_jpeg(file: BinaryIO, max_side: int | None, color: bool) -> Array | None:
+    """The pixels of a small JPEG that needs no turning and no reduced decoding; None for any other file.
+
+    Data sets consist of these. OpenCV gives Pillow's pixels for them in two thirds of the time, and
+    without the GIL.
+    """
+    if os.fstat(file.fileno()).st_size > _SMALL_FILE:
+        return None
+    data = file.read()
+    if not (data.startswith(b"\xff\xd8") and data.endswith(b"\xff\xd9")):
+        return None
+    at = 2
+    while at + 10 < len(data) and data[at] == 0xFF and data[at + 1] not in (0xC0, 0xC1, 0xC2):
+        if data[at + 1] == 0xE1:  # EXIF or XMP, which may hold an orientation
+            return None
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    frame = data[at : at + 10]  # marker (2), length (2), bits, height (2), width (2), channels
+    if len(frame) < 10 or frame[0] != 0xFF or frame[4] != 8 or frame[9] not in (1, 3):
+        return None
+    height, width = int.from_bytes(frame[5:7]), int.from_bytes(frame[7:9])
+    if height * width > _LARGE_IMAGE or (max_side and max(height, width) >= 2 * max_side):
+        return None
+    import cv2
+
+    if not color or frame[9] == 1:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    return None if pixels is None else np.take(pixels, [2, 1, 0], axis=2)
+
+
+@cache
+def _format(plugin: str) -> Any:
+    """Pillow's (opener, signature test) for one format."""
+    opener = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    return opener, Image.OPEN[opener.format][1]
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    """Parse the header. `Image.open` would apply Pillow's lower size limit, which is a global."""
+    file.seek(0)
+    signature = file.read(16)
+    file.seek(0)
+    for opener, accepts in map(_format, _PLUGINS):
+        if signature and accepts(signature):
+            picture = opener(file)
+            if picture.width * picture.height > MAX_PIXELS:
+                raise LvsglsError(
+                    f"its {picture.width} x {picture.height} pixels are over the limit of "
+                    f"{MAX_PIXELS // 10**6} megapixels. Shrink it first."
+                )
+            if picture.format == "TIFF":  # it checks Pillow's limit again unless its memory is there
+                picture.im = Image.new(picture.mode, (picture.tag_v2[256], picture.tag_v2[257]), None).im
+            return picture
+    raise LvsglsError(
+        "it is not a JPEG, PNG, TIFF, PNM, BMP, GIF or WebP image." if signature else "the file is empty."
+    )
+
+
+def _decode(file: BinaryIO, max_side: int | None, color: bool) -> Floats:
+    picture = _open(file)
+    size = _fitted(*picture.size, max_side)
+    picture.draft(None if color else "L", size)  # JPEG only: luma alone, at as little as an eighth
+    picture.load()  # this turns a TIFF upright and drops its orientation
+    swap, row_step, column_step = _UPRIGHT.get(_orientation(picture), (False, 1, 1))
+    step = min(picture.width // size[0], picture.height // size[1]) // 3
+    pixels = _pixels(picture, step if picture.width * picture.height > _LARGE_IMAGE else 1)
+    image = _resize(as_image(pixels, color and pixels.ndim == 3), size)
+    if pixels.dtype.kind in "if":
+        low, high = min(image.min(), 0), max(image.max(), 1)
+        image = (image - low) / (high - low)
+    return as_image((image.swapaxes(0, 1) if swap else image)[::row_step, ::column_step], color)
+
+
+def _orientation(picture: Image.Image) -> int:
+    try:
+        return picture.getexif().get(_ORIENTATION, 1)
+    except Exception:  # viewers show a picture whose metadata is damaged
+        return 1
+
+
+def _pixels(picture: Image.Image, step: int = 1) -> Array:
+    """Grey or RGB samples, with alpha if there is any, averaged over blocks of `step` x `step`."""
+    if picture.mode == "F" or picture.mode.startswith("I"):  # `convert` would clip these to white
+        pixels = np.asarray(picture)
+        if picture.format == "PPM" and picture.mode == "I":
+            pixels = pixels.astype(np.uint16)
+        if "transparency" in picture.info:
+            pixels = np.where(pixels == picture.info["transparency"], 65535, pixels)
+        if step > 1:
+            rows, cols = picture.height // step, picture.width // step
+            blocks = pixels[: rows * step, : cols * step].reshape(rows, step, cols, step)
+            pixels = blocks.mean(axis=(1, 3)).astype(pixels.dtype)
+        return pixels
+    mode = ("L" if picture.mode in ("1", "L", "LA") else "RGB") + "A" * picture.has_transparency_data
+    if picture.mode != mode:
+        picture = picture.convert(mode)
+    return np.asarray(picture.reduce(step) if step > 1 else picture)
