@@ -1,0 +1,178 @@
+"""One input, whether a file or an array in memory: its name, the digest of its content, and its pixels."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from PIL import Image
+
+from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.data.images import as_image, check_image, read_image, shrink
+from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
+from lvsgls.errors import LvsglsError
+from lvsgls.files import digest, digest_values
+from lvsgls.parallel import parallel_map
+
+_HASHED_WHOLE = 1 << 24  # bytes; larger files are hashed piece by piece
+_CHECKED_SIDE = 300  # checking a large JPEG at reduced size still passes over all its bytes
+
+
+class Source:
+    """An image or a descriptor array. Nothing is read until it is asked for.
+
+    `content` is a file's path or an array; `name` is what messages and tables call it.
+    """
+
+    __slots__ = ("_digest", "_stamp", "array", "name", "path")
+
+    def __init__(self, content: str | os.PathLike[str] | Array, name: str | None = None) -> None:
+        self.path = None if isinstance(content, np.ndarray) else os.fspath(content)
+        self.array = content if isinstance(content, np.ndarray) else None
+        self.name = printable(name or self.path or "the array")
+        if self.path is not None:
+            self.path = os.path.expanduser(self.path)  # noqa: PTH111 (pathlib would double the listing time)
+        self._digest: str | None = None
+        self._stamp: tuple[int, int] | None = None  # the file's size and time when it was hashed
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r})"
+
+    @property
+    def digest(self) -> str:
+        """32 hex digits for the file's bytes, or the array's type, shape and values."""
+        if self._digest is None:
+            if self.array is None:
+                self._digest, self._stamp = self._hash_file()
+            else:
+                values = np.ascontiguousarray(self.array)
+                self._digest = digest_values(values.dtype.str, values.shape, digest(values.tobytes()))
+        return self._digest
+
+    def load(self, max_side: int | None = None, color: bool = False) -> Floats:
+        """The image, as `read_image` gives it."""
+        if self.path is None or self.path.lower().endswith(ARRAY_SUFFIX):
+            return self._from_array(lambda array: shrink(as_image(array, color), max_side))
+        image = read_image(self.path, max_side, color)
+        self._check_unchanged()
+        return image
+
+    def load_array(self) -> Floats:
+        """The saved descriptors: float32 of shape (rows, cols, d)."""
+        return self._from_array(as_descriptors)
+
+    def _from_array(self, convert: Callable[[Any], Floats]) -> Floats:
+        try:
+            if self.path is None:
+                return convert(self.array)
+            with Path(self.path).open("rb") as file:
+                array = convert(np.lib.format.read_array(file, allow_pickle=False))
+        except (OSError, ValueError, EOFError) as error:
+            what = f"{self.path} as a .npy array" if self.path else self.name
+            raise LvsglsError(f"Cannot read {what}: {getattr(error, 'strerror', None) or error}") from error
+        self._check_unchanged()
+        return array
+
+    def _hash_file(self) -> tuple[str, tuple[int, int]]:
+        assert self.path is not None
+        try:
+            with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
+                status = os.fstat(file.fileno())
+                stamp = status.st_size, status.st_mtime_ns
+                if status.st_size <= _HASHED_WHOLE:
+                    return digest(file.readall()), stamp
+                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest(), stamp  # type: ignore[arg-type]
+        except OSError as error:
+            raise LvsglsError(f"Cannot read {self.path}: {error.strerror}") from error
+
+    def _check_unchanged(self) -> None:
+        """Features are cached under the digest, so they must come from the content that was hashed."""
+        if self.path is not None and self._stamp is not None:
+            status = os.stat(self.path)  # noqa: PTH116
+            if (status.st_size, status.st_mtime_ns) != self._stamp and self._hash_file()[0] != self._digest:
+                raise LvsglsError(f"{self.path} changed while it was in use. Run again.")
+
+
+def as_sources(items: Iterable[Any]) -> list[Source]:
+    """Sources for a sequence of paths, arrays of any size, Pillow images or sources."""
+    if isinstance(items, str | bytes | os.PathLike | Source) or not isinstance(items, Iterable):
+        raise LvsglsError(f"Expected a sequence of images or paths, not {items!r}. Put one image in a list.")
+    if getattr(items, "ndim", 1) == 2:
+        table = np.asarray(items)
+        if table.shape[1] != 1 or table.dtype.kind not in "OUT":
+            raise LvsglsError(
+                f"Expected a sequence of images or paths, not one array of shape {table.shape}. "
+                "Put one image in a list."
+            )
+        items = table[:, 0]  # a column of paths, as scikit-learn passes on a data frame
+    return [_as_source(item, f"item {index}") for index, item in enumerate(items)]
+
+
+def _as_source(item: Any, name: str) -> Source:
+    if isinstance(item, Source):
+        return item
+    if isinstance(item, str | bytes | os.PathLike):
+        return Source(str(os.fsdecode(item)))
+    try:
+        array = check_image(item) if isinstance(item, Image.Image) else np.asarray(item)
+    except ValueError as error:
+        raise LvsglsError(f"Cannot read {name}: {error}") from None
+    if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or array.size == 0:
+        found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
+        raise LvsglsError(f"Expected a path or a non-empty 2-D or 3-D numeric array for {name}, not {found}.")
+    return Source(array, name)
+
+
+def check_readable(sources: Sequence[Source], arrays: bool | None = None) -> None:
+    """Raise one error that names every source that cannot be read.
+
+    `arrays` says whether they are descriptor arrays; by default .npy files and arrays too deep to be images are.
+    """
+
+    def fault(source: Source) -> str | None:
+        if source.array is None:
+            like_descriptors = str(source.path).lower().endswith(ARRAY_SUFFIX)
+        else:
+            like_descriptors = source.array.ndim == 3 and source.array.shape[2] > 4
+        try:
+            if like_descriptors if arrays is None else arrays:
+                source.load_array()
+            else:
+                source.load(_CHECKED_SIDE)
+        except LvsglsError as error:
+            return printable(str(error).removeprefix("Cannot read "))
+        return None
+
+    if faults := list(filter(None, parallel_map(fault, sources))):
+        heading = f"Cannot read {counted(len(faults), 'input')}. Repair or remove:"
+        raise LvsglsError("\n  ".join([heading, *faults]))
+
+
+def find_images(paths: Iterable[str | os.PathLike[str]], arrays: bool = False) -> list[Source]:
+    """The given files and all images (.npy files if `arrays`) under the given folders, sorted by name.
+
+    Files in a format that is not read are named in a warning.
+    """
+    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    places = {path: Path(os.path.expanduser(path)) for path in given}  # noqa: PTH111
+    if missing := [str(path) for path, place in places.items() if not place.exists()]:
+        raise LvsglsError(f"No such file or folder: {', '.join(missing)}.")
+    found: set[str] = set()
+    unread: list[str] = []
+    for path, place in places.items():
+        if place.is_dir():
+            listing = list_folder(place, arrays)
+            found.update(str(path / name) for name in listing.inputs)
+            unread += [str(path / name) for name in listing.unread]
+        else:
+            found.add(str(path))
+    if not found:
+        message = f"Found no {'.npy arrays' if arrays else 'images'} in {', '.join(map(str, given))}."
+        raise LvsglsError(f"{message} {unread_note(unread, arrays)}" if unread else message)
+    if unread:
+        warnings.warn(unread_note(unread, arrays), stacklevel=2)
+    return [Source(name) for name in sorted(found)]
