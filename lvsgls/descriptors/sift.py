@@ -1,0 +1,149 @@
+"""Dense SIFT with a flat window, as VLFeat's vl_dsift defines it.
+
+A descriptor has 4 x 4 cells of patch / 4 pixels. The centre of cell (a, b) of descriptor (i, j) is pixel
+(i * step + a * cell, j * step + b * cell), so an image H pixels high has (H - 3 * cell - 1) // step + 1 rows.
+A cell is a triangular window, times the mean over it of a Gaussian (sigma: two cells) about the patch's centre.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.gradients import cell_histograms, triangle
+from lvsgls.descriptors.smoothing import smooth
+from lvsgls.errors import LvsglsError
+from lvsgls.jit import kernel
+from lvsgls.parallel import parallel_bands
+from lvsgls.settings import Count, NonNegative
+from lvsgls.simd import LANES, broadcast, load, minimum, splat, sqrt, store, total
+
+f32 = np.float32
+_CELLS = 4
+_CLIP = 0.2
+_FLAT = 1e-5  # a raw norm under this is rounding noise: it is not scaled up to 1
+
+
+def dense_sift(
+    image: ArrayLike,
+    step: int = 8,
+    patch: int = 16,
+    smoothing: float = 0.0,
+    contrast_floor: float = 0.0,
+    root: bool = False,
+) -> Floats:
+    """SIFT on a grid, as (rows, cols, 128); element 32 * cell_row + 8 * cell_col + orientation.
+
+    `smoothing` is a Gaussian's sigma, applied before the gradient. Each descriptor is l2-normalised, clipped
+    at 0.2 and normalised again; with `root` it is then the square root of its l1-normalised self (RootSIFT).
+    One whose raw norm n is under `contrast_floor` is finally scaled by n / contrast_floor.
+    """
+    return SIFT(step=step, patch=patch, smoothing=smoothing, contrast_floor=contrast_floor, root=root)(image)
+
+
+class SIFT(Descriptor):
+    """The settings of `dense_sift`."""
+
+    name = "sift"
+    worth_caching = False
+
+    step: Count = 8
+    patch: Count = 16
+    smoothing: NonNegative = 0.0
+    contrast_floor: NonNegative = 0.0
+    root: bool = False
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        if self.patch % _CELLS:
+            raise LvsglsError(f"{prefix}patch={self.patch} is not valid: it must be a multiple of {_CELLS}.")
+
+    def least_side(self) -> int:
+        return 3 * (self.patch // _CELLS) + 1
+
+    def compute(self, image: Floats) -> Floats:
+        rows, cols = ((side - self.least_side()) // self.step + 1 for side in image.shape)
+        out = np.empty((rows, cols, 1, 128), f32)
+        self.fill(image, 0, out, 0)
+        return out.reshape(rows, cols, 128)
+
+    def fill(self, image: Floats, origin: int, out: Floats, layer: int) -> None:
+        """Write out[:, :, layer] of a (rows, cols, layers, 128) array; the first cell is centred at `origin`."""
+        cell = self.patch // _CELLS
+        (tops, row_cells), (lefts, col_cells) = (_cells(n, self.step, cell, origin) for n in out.shape[:2])
+        window, weights = _windows(cell)
+        histograms = cell_histograms(smooth(image, self.smoothing), tops, lefts, window)
+        floor = f32(max(self.contrast_floor, _FLAT))
+        parallel_bands(
+            lambda start, stop: _assemble(
+                histograms,
+                row_cells[start:stop],
+                col_cells,
+                weights,
+                floor,
+                self.root,
+                out[start:stop],
+                layer,
+            ),
+            len(out),
+            work=2 * out[:, :, layer].size,
+        )
+
+
+@lru_cache(maxsize=4096)
+def _cells(count: int, step: int, cell: int, origin: int) -> tuple[Array, Array]:
+    """Along one axis: the first pixel of each distinct cell, and which of them each descriptor has."""
+    centres = origin + step * np.arange(count)[:, None] + cell * np.arange(_CELLS)
+    distinct, index = np.unique(centres, return_inverse=True)
+    return distinct - cell + 1, index.reshape(count, _CELLS)
+
+
+@lru_cache(maxsize=64)
+def _windows(cell: int) -> tuple[Floats, Floats]:
+    """The window of a cell, and the weights of the 16 cells."""
+    from_centre = np.arange(1 - cell, cell) - cell * (np.arange(_CELLS)[:, None] - 1.5)
+    means = np.exp(-0.5 * (from_centre / (2 * cell)) ** 2).mean(axis=1)
+    return triangle(cell), np.outer(means, means).astype(f32).ravel()
+
+
+@kernel
+def _assemble(
+    histograms: Floats,
+    row_cells: Array,
+    col_cells: Array,
+    weights: Floats,
+    floor: float,
+    root: bool,
+    out: Floats,
+    layer: int,
+) -> None:
+    rows, cols, layers, size = out.shape
+    norms = np.empty(cols, f32)
+    for i in range(rows):
+        # Three passes over the row, so that one descriptor's sums and square roots overlap with the next's.
+        for j in range(cols):
+            at, squares = ((i * cols + j) * layers + layer) * size, splat(0.0)
+            for a in range(_CELLS):
+                cell_row = row_cells[i, a] * histograms.shape[1]
+                for b in range(_CELLS):
+                    cell = load(histograms, (cell_row + col_cells[j, b]) * LANES)
+                    cell *= broadcast(weights, a * _CELLS + b)
+                    store(out, at + (a * _CELLS + b) * LANES, cell)
+                    squares += cell * cell
+            norms[j] = np.sqrt(total(squares))
+        for j in range(cols):
+            at, squares = ((i * cols + j) * layers + layer) * size, splat(0.0)
+            limit = splat(f32(_CLIP) * norms[j])
+            for k in range(_CELLS * _CELLS):
+                cell = minimum(load(out, at + k * LANES), limit)
+                if root:
+                    cell = sqrt(cell)
+                store(out, at + k * LANES, cell)
+                squares += cell * cell
+            norms[j] = min(norms[j] / floor, f32(1)) / (np.sqrt(total(squares)) + f32(1e-30))
+        for j in range(cols):
+            at, scale = ((i * cols + j) * layers + layer) * size, broadcast(norms, j)
+            for k in range(_CELLS * _CELLS):
+                store(out, at + k * LANES, scale * load(out, at + k * LANES))
