@@ -1,0 +1,2 @@
+name: lda
+shrinkage: auto  # of the within-class scatter, or auto: chosen on the training images

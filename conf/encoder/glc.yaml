@@ -1,0 +1,13 @@
+name: glc
+grid: ${scenes_or_objects:4,8}  # regions along each side, or cells: one for each descriptor
+displacements: paper  # no effect here; accepted so that one sweep can cover mean, glc and gls
+distance: 1  # no effect here; accepted so that one sweep can cover mean, glc and gls
+weighting: fisher  # weight maps: fisher, eigen or none
+maps: auto  # how many, or auto: chosen on the training images
+pca: auto  # dimensions kept, auto, or null for no PCA
+order: 1  # 2 adds products of three, for small descriptors
+parts: 1  # moments of the descriptor's equal parts apart, as for several scales
+descriptor_pca: null  # shorten the descriptors first, as GLS of full SIFT needs
+geometry: none  # log or sqrt of the joint moment matrix, or none
+power: 1.0  # signed power of the region features; the paper has 1
+map_shrinkage: 0.0  # regularises the Fisher maps' scatter; the paper has 0

@@ -1,0 +1,106 @@
+"""Class scatter (Eq. 25-26), gathered at once or batch by batch, and its discriminant axes (Eq. 27)."""
+
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from lvsgls.arrays import Array
+from lvsgls.classifiers.spectrum import spectrum
+from lvsgls.component import Component
+from lvsgls.linalg import gram, matmul
+from lvsgls.parallel import serial_blas
+
+_LEAST_VARIATION = 1e-24  # of the means' spread; less is rounding
+_LEAST_SHRINKAGE = 1e-10  # anything less is lost in rounding, and counts as none
+
+
+def class_means(rows: Array, labels: Array, classes: int) -> tuple[Array, Array]:
+    """Each class's count and mean row; the mean of an absent class is zero."""
+    counts = np.bincount(labels, minlength=classes)
+    sums = np.zeros((classes, rows.shape[1]))
+    for label in np.flatnonzero(counts):
+        sums[label] = rows[labels == label].sum(axis=0, dtype=np.float64)
+    return counts, sums / np.maximum(counts, 1)[:, None]
+
+
+class Scatter(Component):
+    """Class counts and means, and N S_w of Eq. 25, in float64.
+
+    While there are fewer rows than columns, `within_` holds the rows' deviations R, whose R'R is that sum.
+    From then on it is the (d, d) sum itself.
+    """
+
+    classes: int
+    dimension: int
+
+    def start(self) -> Self:
+        """Forget all rows."""
+        self.counts_ = np.zeros(self.classes, np.int64)
+        self.means_ = np.zeros((self.classes, self.dimension))
+        self.within_ = np.zeros((0, self.dimension))
+        return self
+
+    @property
+    def _is_summed(self) -> bool:
+        return len(self.within_) == self.dimension
+
+    @property
+    def mean(self) -> Array:
+        """Eq. 28."""
+        return np.average(self.means_, axis=0, weights=self.counts_)
+
+    def add(self, rows: Array, labels: Array) -> Self:
+        """Take in a batch. A class seen before adds one more deviation, for the move of its mean."""
+        counts, means = class_means(rows, labels, self.classes)
+        share = (counts / np.maximum(self.counts_ + counts, 1))[:, None]
+        moves = means - self.means_
+        weights = self.counts_[:, None] * share
+        deviations = means[labels]
+        np.subtract(rows, deviations, out=deviations)
+        if weights.any():
+            deviations = np.concatenate([deviations, (np.sqrt(weights) * moves)[weights[:, 0] > 0]])
+        if self._is_summed:
+            self.within_ = self.within_ + gram(deviations.T)
+        else:
+            if len(self.within_):
+                deviations = np.concatenate([self.within_, deviations])
+            self.within_ = deviations if len(deviations) < self.dimension else gram(deviations.T)
+        self.counts_ = self.counts_ + counts
+        self.means_ = self.means_ + share * moves
+        return self
+
+    @serial_blas()
+    def discriminants(self, shrinkage: float) -> tuple[Array, Array]:
+        """Eq. 27's W as (d, rank) and its eigenvalues, with S_w + shrinkage tr(S_w) / d I for S_w.
+
+        W' S_w W = I. With B the weighted class means, S_b = B'B, so the eigenproblem is that of the small
+        matrix B S_w^-1 B'.
+        """
+        between = np.sqrt(self.counts_)[:, None] * (self.means_ - self.mean)
+        solved = self._solve(between.T, shrinkage)
+        ratios, vectors = spectrum(between @ solved)
+        rank = min(len(ratios), np.count_nonzero(self.counts_) - 1)
+        ratios, vectors = ratios[:rank], vectors[:, :rank]
+        return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios
+
+    def _solve(self, right: Array, shrinkage: float) -> Array:
+        """(N S_w, shrunk)^-1 right, through the smaller side. With no shrinkage, null directions drop out."""
+        within = self.within_
+        square = within.copy() if self._is_summed else gram(within)
+        spread = np.vdot(right, right)
+        if np.trace(square) <= _LEAST_VARIATION * spread or not spread:
+            # No class varies, as with one row each: measure plain distances, in units of the means' spread.
+            return right * (self.dimension / (spread or 1))
+        if shrinkage < _LEAST_SHRINKAGE:
+            values, vectors = spectrum(square)
+            if self._is_summed:
+                return (vectors / values) @ (vectors.T @ right)
+            return matmul(within.T, (vectors / values**2) @ (vectors.T @ matmul(within, right)))
+        ridge = shrinkage * np.trace(square) / self.dimension
+        square[np.diag_indices_from(square)] += ridge
+        factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
+        if self._is_summed:
+            return cho_solve(factor, right, check_finite=False)
+        explained = matmul(within.T, cho_solve(factor, matmul(within, right), check_finite=False))
+        return (right - explained) / ridge  # Woodbury's identity

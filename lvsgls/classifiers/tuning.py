@@ -1,0 +1,110 @@
+"""LDA's held-out accuracy for many PCA sizes and shrinkages, from one decomposition per fold.
+
+On principal axes the total scatter T is diagonal, and S_w = T - M'PM for class means M and priors P. So
+S_w^-1 M' = T^-1 M' (I - P M T^-1 M')^-1, and each candidate costs one inverse of classes x classes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lvsgls.arrays import Array
+from lvsgls.classifiers.scatter import class_means
+from lvsgls.classifiers.spectrum import spectrum
+from lvsgls.linalg import gram
+from lvsgls.parallel import parallel_map, serial_blas
+from lvsgls.validation import validation_folds
+
+FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
+_MOST_ROWS = 3200  # the cost of a fold is cubic in its rows
+_LEAST_OF_A_CLASS = 6
+_LEAST_SHRINKAGE = 1e-5  # float32 products resolve no less
+
+
+def tuning_folds(labels: Array, groups: Array | None) -> list[tuple[Array, Array]]:
+    """Validation folds, over an evenly spaced share of each class where the rows are very many."""
+    rows = np.arange(len(labels))
+    if len(rows) > _MOST_ROWS:
+        shares = []
+        for label in np.unique(labels):
+            members = rows[labels == label]
+            count = min(len(members), max(_LEAST_OF_A_CLASS, len(members) * _MOST_ROWS // len(rows)))
+            shares.append(members[np.arange(count) * len(members) // count])
+        rows = np.sort(np.concatenate(shares))
+    folds = validation_folds(labels[rows], None if groups is None else groups[rows])
+    return [(rows[fit], rows[held]) for fit, held in folds]
+
+
+@dataclass
+class Fold:
+    """One fold on the principal axes of its fit rows."""
+
+    variances: Array  # (axes,)
+    priors: Array  # (classes,)
+    means: Array  # (classes, axes)
+    held: Array  # (held-out rows, axes)
+    held_labels: Array
+
+    @classmethod
+    @serial_blas()
+    def from_gram(cls, products: Array, labels: Array, fitted: int) -> Self:
+        """From the Gram matrix of centred rows, of which the first `fitted` are fit and the rest held out."""
+        values, vectors = spectrum(products[:fitted, :fitted])
+        counts, means = class_means(vectors, labels[:fitted], labels.max() + 1)
+        held = products[fitted:, :fitted] @ vectors / np.sqrt(values)
+        return cls(values / fitted, counts / fitted, means * np.sqrt(values), held, labels[fitted:])
+
+    @classmethod
+    @serial_blas()
+    def from_rows(cls, rows: Array, labels: Array, fitted: int) -> Self:
+        """From rows centred on the mean of the first `fitted`, through the smaller side."""
+        if rows.shape[1] > fitted:
+            return cls.from_gram(gram(rows), labels, fitted)
+        values, vectors = spectrum(gram(rows[:fitted].T))
+        counts, means = class_means(rows[:fitted], labels[:fitted], labels.max() + 1)
+        return cls(
+            values / fitted, counts / fitted, means @ vectors, rows[fitted:] @ vectors, labels[fitted:]
+        )
+
+    def scores(self, size: int, shrinkage: float, dimension: int) -> Array:
+        """LDA's (held-out rows, classes) scores on the first `size` axes, for rows of `dimension`."""
+        variances, means = self.variances[:size].astype(np.float64), self.means[:, :size]
+        total = variances.sum()
+        within = max(total - self.priors @ np.square(means).sum(axis=1), 1e-3 * total)
+        solved = (means / (variances + max(shrinkage, _LEAST_SHRINKAGE) * within / dimension)).T
+        overlaps = means @ solved
+        correction = np.linalg.inv(np.eye(len(means)) - self.priors[:, None] * overlaps)
+        linear = self.held[:, :size] @ solved.astype(self.held.dtype)
+        return linear @ correction - 0.5 * np.einsum("ij,ji->i", overlaps, correction)
+
+    @serial_blas()
+    def accuracies(self, sizes: Sequence[int], shrinkages: Sequence[float], dimension: int = 0) -> Array:
+        """(sizes, shrinkages) mean per-class accuracies. `dimension` is the rows' where no PCA follows."""
+        counts = np.bincount(self.held_labels)
+        weights = 1 / (counts[self.held_labels] * np.count_nonzero(counts))
+        table = np.empty((len(sizes), len(shrinkages)))
+        for row, column in np.ndindex(table.shape):
+            width = dimension or max(1, min(sizes[row], len(self.variances)))
+            predicted = self.scores(sizes[row], shrinkages[column], width).argmax(axis=1)
+            table[row, column] = weights[predicted == self.held_labels].sum()
+        return table
+
+
+def best_shrinkage(X: Array, labels: Array, groups: Array | None, candidates: Sequence[float]) -> float:
+    """The candidate, of an ascending ladder, under which LDA does best on held-out rows."""
+
+    def validate(fold: tuple[Array, Array]) -> Array:
+        order, fitted = np.concatenate(fold), len(fold[0])
+        rows = X[order]
+        rows -= rows[:fitted].mean(axis=0)
+        return Fold.from_rows(rows, labels[order], fitted).accuracies([fitted], candidates, X.shape[1])[0]
+
+    folds = tuning_folds(labels, groups)
+    if not folds:
+        return FALLBACK_SHRINKAGE
+    accuracies = np.pad(np.mean(parallel_map(validate, folds), axis=0), 1, "edge")
+    smoothed = accuracies[:-2] + 4 * accuracies[1:-1] + accuracies[2:]  # a lone peak is mostly noise
+    best = np.asarray(candidates)[np.isclose(smoothed, smoothed.max(), rtol=1e-9)]
+    return float(best[np.abs(np.log(best / FALLBACK_SHRINKAGE)).argmin()])

@@ -1,0 +1,20 @@
+"""The GLS paper's SIFT-: each of SIFT's cells, a histogram of signed gradients, is a descriptor."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Floats
+from lvsgls.descriptors.cells import CellDescriptor
+
+
+def sift_cell(image: ArrayLike, **settings: Any) -> Floats:
+    """(rows, cols, 8 a scale): bin k is centred at 45 k degrees. `settings` are those of `SiftCell`."""
+    return SiftCell(**settings)(image)
+
+
+class SiftCell(CellDescriptor):
+    """The settings of `sift_cell`."""
+
+    name = "sift_cell"
+    bins, signed, phase = 8, True, 0.0
