@@ -1,0 +1,49 @@
+"""Descriptors built from S x S regions of another descriptor's array."""
+
+from dataclasses import field
+from typing import Annotated
+
+from lvsgls.arrays import Floats
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.sift import SIFT
+from lvsgls.errors import LvsglsError
+from lvsgls.settings import Between
+
+Size = Annotated[int, Between(2, 16)]
+
+
+class Neighborhood(Descriptor):
+    """Only whole regions count, so `base`'s (rows, cols, d) becomes (rows - size + 1, cols - size + 1, D)."""
+
+    worth_caching = False
+
+    base: Descriptor = field(default_factory=SIFT)
+    size: Size = 3
+
+    @property
+    def needs_color(self) -> bool:
+        return self.base.needs_color
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        self.base.check(prefix)
+
+    def least_side(self) -> int:
+        return self.base.least_side() + (self.size - 1) * getattr(self.base, "step", 0)
+
+    def compute(self, image: Floats) -> Floats:
+        return self.derive(self.base.compute(image))
+
+    def derive(self, descriptors: Floats) -> Floats:
+        """This descriptor's array, from a checked array of the base's."""
+        rows, cols, _ = descriptors.shape
+        if min(rows, cols) < self.size:
+            raise LvsglsError(
+                f"The descriptor array is {rows} x {cols}, but {self.name} with size={self.size} "
+                f"needs at least {self.size} x {self.size}."
+            )
+        return self.combine(descriptors)
+
+    def combine(self, descriptors: Floats) -> Floats:
+        """`derive` for an array that is large enough."""
+        raise NotImplementedError

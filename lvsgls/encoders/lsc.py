@@ -1,0 +1,95 @@
+"""Localized soft-assignment coding (Liu, Wang and Liu, ICCV 2011), max-pooled over a spatial pyramid."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.encoders.base import Encoder
+from lvsgls.encoders.codebook import KMeans
+from lvsgls.encoders.nearest import WordIndex, search_basis
+from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
+from lvsgls.errors import LvsglsError
+from lvsgls.jit import kernel
+from lvsgls.settings import Auto, Count, NonNegative, Positive
+
+
+class LSC(Encoder):
+    """A descriptor's code is the softmax of -beta * squared distance over its nearest words.
+
+    The vector holds each word's largest code in each region, at element region * words + word, and has unit
+    l2 norm. `beta="auto"` is `sharpness` over the codebook's mean squared error, so that descriptors of any
+    scale are coded alike.
+    """
+
+    name = "lsc"
+
+    words: Count = 1024
+    neighbors: Count = 5
+    beta: NonNegative | Auto = "auto"
+    sharpness: Positive = 1.0
+    pyramid: Levels = (1, 2, 4)
+    samples: Count = 100_000
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        if not self.neighbors <= self.words <= self.samples:
+            raise LvsglsError(
+                f"{prefix}words={self.words} must lie between {prefix}neighbors={self.neighbors} "
+                f"and {prefix}samples={self.samples}."
+            )
+
+    def sample_size(self) -> int:
+        return self.samples
+
+    def learn(self, sample: Floats, seed: int) -> None:
+        if len(sample) < self.words:
+            raise LvsglsError(
+                f"The training images give {len(sample)} descriptors, too few for {self.words} words. "
+                "Lower encoder.words or descriptor.step."
+            )
+        codebook = KMeans(self.words, random_state=seed).fit(sample)
+        self.words_ = codebook.cluster_centers_
+        self.basis_ = search_basis(self.words_, sample, self.neighbors)
+        # With few samples a word, the error on them is far below that on new descriptors.
+        error = codebook.inertia_ / max(len(sample) - self.words, 1) or float(sample.var(axis=0).sum()) or 1.0
+        self.beta_ = self.sharpness / error if self.beta == "auto" else float(self.beta)
+        self.__dict__.pop("_index", None)
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex(self.words_, self.basis_)
+
+    def encoding_shape(self, dimension: int) -> tuple[int, ...]:
+        return (region_count(self.pyramid) * self.words,)
+
+    def encode(self, descriptors: Floats) -> Floats:
+        rows, cols, dimension = descriptors.shape
+        nearest, distances = self._index.search(descriptors.reshape(-1, dimension), self.neighbors)
+        pooled = np.zeros((region_count(self.pyramid), self.words), np.float32)
+        _pool(nearest, distances, np.float32(self.beta_), *pyramid_cells(self.pyramid, rows, cols), pooled)
+        return pooled.ravel()
+
+
+@kernel
+def _pool(
+    nearest: Array, distances: Floats, beta: float, cells: Array, regions: Array, pooled: Floats
+) -> None:
+    count, k = nearest.shape
+    codes = np.ones(k, np.float32)
+    for i in range(count):
+        mass = np.float32(1)
+        for j in range(1, k):
+            codes[j] = np.exp(beta * (distances[i, 0] - distances[i, j]))
+            mass += codes[j]
+        for level in range(regions.shape[1]):
+            region = np.uint32(regions[cells[i], level])
+            for j in range(k):
+                word = np.uint32(nearest[i, j])
+                pooled[region, word] = max(pooled[region, word], codes[j] / mass)
+    flat, squares = pooled.ravel(), np.float32(0)
+    for j in range(len(flat)):
+        squares += flat[j] * flat[j]
+    scale = np.float32(1) / np.sqrt(squares)
+    for j in range(len(flat)):
+        flat[j] *= scale

@@ -1,0 +1,331 @@
+"""Exact nearest words, through a cheap lower bound on every distance.
+
+A vector's *sketch* is its coordinates on an orthonormal basis, followed by the length of what the basis misses,
+rounded to 16-bit integers. Two sketches are no further apart than their vectors, give or take a known rounding
+margin. Integer products, twice as fast as float ones and over fewer dimensions, score every word; only those
+whose bound can still beat the k-th best get their true distance. The basis changes the speed, never the answer.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.jit import helper, kernel
+from lvsgls.linalg import gram, matmul
+from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.simd import (
+    LANES,
+    broadcast,
+    less_bits,
+    load,
+    minimum,
+    padded,
+    pair_products,
+    splat,
+    store,
+    total,
+)
+
+f32 = np.float32
+_PANEL = 2 * LANES  # words scored at once ...
+_TILE = 4  # ... against this many queries
+_GROUP = 64  # words whose comparisons fill one bit mask
+_LONGEST_WORD = 8000  # in sketch units
+_LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
+_NEVER = 2**31 - 1  # the score of padding
+_BLOCK = 1024  # queries in one task
+
+
+class WordIndex:
+    """A codebook of shape (K, d), ready to be searched. `basis` comes from `search_basis`."""
+
+    def __init__(self, words: Floats, basis: Floats | None = None) -> None:
+        self.count, dimension = words.shape
+        self.centre = words.mean(axis=0, dtype=np.float64).astype(f32)
+        self.words = _centred(words, self.centre)
+        self.basis = None
+        if basis is not None and basis.size:
+            self.basis = np.zeros((self.words.shape[1], basis.shape[1]), f32)
+            self.basis[:dimension] = basis
+        self.width = padded(dimension if self.basis is None else self.basis.shape[1] + 1, 2)
+        longest = np.sqrt(np.einsum("kd,kd->k", self.words, self.words, dtype=np.float64).max())
+        self.scale = _LONGEST_WORD / (longest or 1.0)
+        sketches, margins = self._sketch(self.words, padded(self.count, _GROUP))
+        self.margin = float(margins.max())
+        self.half_squares = (np.square(sketches, dtype=np.int32).sum(axis=1) // 2).astype(np.int32)
+        self.half_squares[self.count :] = _NEVER
+        self.panels = sketches.reshape(-1, _PANEL, self.width // 2, 2).transpose(0, 2, 1, 3).copy()
+
+    @serial_blas()
+    def _sketch(self, centred: Floats, rows: int) -> tuple[Array, Array]:
+        sketches, margins = np.zeros((rows, self.width), np.int16), np.empty(len(centred))
+        coordinates = centred if self.basis is None else centred @ self.basis
+        _round_sketches(centred, coordinates, self.basis is not None, self.scale, sketches, margins)
+        return sketches, margins
+
+    def search(self, queries: Floats, k: int = 1) -> tuple[Array, Floats]:
+        """The k <= K nearest words of (n, d) queries: (n, k) numbers and squared distances, nearest first.
+
+        Of words equally near, the lower number comes first.
+        """
+        nearest, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), f32)
+
+        def search_block(rows: slice) -> None:
+            centred = _centred(queries[rows], self.centre)
+            sketches, margins = self._sketch(centred, padded(len(centred), _TILE))
+            margins += self.margin
+            codebook = (self.words, self.panels, self.half_squares)
+            _search(centred, sketches, margins, self.scale, codebook, nearest[rows], distances[rows])
+
+        parallel_map(search_block, chunks(len(queries), _BLOCK))
+        return nearest, distances
+
+
+@serial_blas()
+def search_basis(words: Floats, queries: Floats, k: int) -> Floats:
+    """The (d, m) leading principal axes of the words that make searches like `queries` cheapest.
+
+    The cost of each m is counted on a few of the queries. m is 0 where sketching every dimension is best.
+    """
+    count, dimension = words.shape
+    centre = words.mean(axis=0)
+    words, probes = words - centre, queries[:: max(1, len(queries) // 128)] - centre
+    axes = _principal_axes(words)
+    word_coordinates, probe_coordinates = matmul(words, axes), probes @ axes
+    word_squares, probe_squares = np.square(words).sum(axis=1), np.square(probes).sum(axis=1)
+    squares = probe_squares[:, None] + word_squares
+    kth = np.partition(squares - 2 * probes @ words.T, k - 1, axis=1)[:, k - 1 : k]
+    exact_cost = 30 + dimension / 5  # in cycles, as are all costs here
+    costs = {0: dimension * count / 32 + k * exact_cost}
+    for size in {2 * round(4 * 1.25**power) - 1 for power in range(32)}:
+        if size < axes.shape[1]:
+            ours, theirs = probe_coordinates[:, :size], word_coordinates[:, :size]
+            our_rest = np.sqrt(np.maximum(probe_squares - np.square(ours).sum(axis=1), 0))
+            their_rest = np.sqrt(np.maximum(word_squares - np.square(theirs).sum(axis=1), 0))
+            bounds = squares - 2 * (ours @ theirs.T + np.outer(our_rest, their_rest))
+            survivors = max(k, (bounds <= kth).sum(axis=1).mean())
+            costs[size] = (size + 8) * count / 32 + size * dimension / 13 + survivors * exact_cost
+    return np.ascontiguousarray(axes[:, : min(costs, key=costs.__getitem__)])
+
+
+def _principal_axes(centred: Floats) -> Floats:
+    """Orthonormal (d, m) axes, roughly by falling variance. Wide words get only the leading ones."""
+    dimension = centred.shape[1]
+    kept = min(dimension, len(centred), max(128, dimension // 3))
+    if kept == dimension:
+        frame = np.eye(dimension, dtype=f32)
+    else:  # two rounds of subspace iteration, from some of the words
+        frame = np.linalg.qr(centred[:: len(centred) // kept][:kept].T)[0]
+        for _ in range(2):
+            frame = np.linalg.qr(matmul(centred.T, matmul(centred, frame)))[0]
+    rotation = np.linalg.eigh(gram(matmul(centred, frame).T.astype(np.float64)))[1]
+    return (frame @ rotation[:, ::-1]).astype(f32)
+
+
+@kernel
+def _centred(vectors: Floats, centre: Floats) -> Floats:
+    """vectors - centre, with rows padded by zeros to whole SIMD vectors."""
+    count, dimension = vectors.shape
+    out = np.empty((count, -(-dimension // LANES) * LANES), f32)
+    for i in range(count):
+        source, target = vectors[i], out[i]
+        store(target, len(target) - LANES, splat(0.0))
+        for j in range(dimension):
+            target[j] = source[j] - centre[j]
+    return out
+
+
+@helper
+def _squared_norm(vector: Floats) -> float:
+    squares = f32(0)
+    for j in range(len(vector)):
+        squares += vector[j] * vector[j]
+    return squares
+
+
+@kernel
+def _round_sketches(
+    centred: Floats, coordinates: Floats, has_rest: bool, scale: float, sketches: Array, margins: Array
+) -> None:
+    """Fill the sketches, and bound how far each lies from its unrounded self."""
+    kept = min(coordinates.shape[1], sketches.shape[1])
+    rounding = 0.5 * np.sqrt(sketches.shape[1])
+    for i in range(len(centred)):
+        squares = _squared_norm(centred[i]) * scale * scale
+        if not squares < _LONGEST_QUERY**2:
+            margins[i] = np.inf
+            continue
+        source, target = coordinates[i], sketches[i]
+        for j in range(kept):
+            target[j] = np.int32(np.rint(source[j] * f32(scale)))
+        margins[i] = rounding + 2  # float32 errors stay far below two units
+        if has_rest:
+            rest, doubt = squares - _squared_norm(source) * scale * scale, 3e-5 * squares
+            low, high = np.sqrt(max(rest - doubt, 0.0)), np.sqrt(max(rest + doubt, 0.0))
+            target[kept] = np.int32(np.rint(0.5 * (low + high)))
+            margins[i] += 0.5 * (high - low)
+
+
+@helper
+def _score(
+    sketches: Array, first: int, count: int, panels: Array, half_squares: Array, scores: Array
+) -> None:
+    """scores[i, w] = |w|^2 / 2 - q . w for the sketches q from `first` on: half their squared distance, shifted."""
+    width, words = sketches.shape[1], len(half_squares)
+    for panel in range(words // _PANEL):
+        for tile in range(count // _TILE):
+            query = (first + tile * _TILE) * width
+            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
+            for pair in range(width // 2):
+                at = (panel * width + 2 * pair) * _PANEL
+                low, high = load(panels, at), load(panels, at + _PANEL)
+                values = broadcast(sketches, query + 2 * pair)
+                a0, a1 = a0 + pair_products(values, low), a1 + pair_products(values, high)
+                values = broadcast(sketches, query + width + 2 * pair)
+                b0, b1 = b0 + pair_products(values, low), b1 + pair_products(values, high)
+                values = broadcast(sketches, query + 2 * width + 2 * pair)
+                c0, c1 = c0 + pair_products(values, low), c1 + pair_products(values, high)
+                values = broadcast(sketches, query + 3 * width + 2 * pair)
+                d0, d1 = d0 + pair_products(values, low), d1 + pair_products(values, high)
+            base0, base1 = load(half_squares, panel * _PANEL), load(half_squares, panel * _PANEL + LANES)
+            at = tile * _TILE * words + panel * _PANEL
+            store(scores, at, base0 - a0)
+            store(scores, at + LANES, base1 - a1)
+            store(scores, at + words, base0 - b0)
+            store(scores, at + words + LANES, base1 - b1)
+            store(scores, at + 2 * words, base0 - c0)
+            store(scores, at + 2 * words + LANES, base1 - c1)
+            store(scores, at + 3 * words, base0 - d0)
+            store(scores, at + 3 * words + LANES, base1 - d1)
+
+
+@helper
+def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
+    """A score that at least k words reach: the k-th least of the minima of 16 interleaved sets of words."""
+    if k > _PANEL:
+        return _NEVER
+    words = scores.shape[1]
+    low = high = splat(_NEVER)
+    for panel in range(words // _PANEL):
+        at = row * words + panel * _PANEL
+        low, high = minimum(low, load(scores, at)), minimum(high, load(scores, at + LANES))
+    store(minima, 0, low)
+    store(minima, LANES, high)
+    kth = -_NEVER
+    for lane in range(_PANEL):
+        value = broadcast(minima, lane)
+        below = _bit_count(less_bits(low, value) | less_bits(high, value) << LANES)
+        kth = max(kth, minima[lane] if below < k else -_NEVER)
+    return kth
+
+
+@helper
+def _bit_count(bits: int) -> int:
+    """Of a 16-bit mask."""
+    bits -= bits >> 1 & 0x5555
+    bits = (bits & 0x3333) + (bits >> 2 & 0x3333)
+    bits = (bits + (bits >> 4)) & 0x0F0F
+    return (bits + (bits >> 8)) & 0x1F
+
+
+@helper
+def _collect(scores: Array, row: int, limit: int, seen: Array, groups: Array, found: Array) -> int:
+    """List in `found` the words not yet `seen` that score under `limit`, with few branches to mispredict."""
+    words, bound, busy = scores.shape[1], splat(limit), 0
+    for group in range(words // _GROUP):
+        bits = 0
+        for part in range(_GROUP // LANES):
+            bits |= (
+                less_bits(load(scores, row * words + group * _GROUP + part * LANES), bound) << part * LANES
+            )
+        fresh = bits & ~seen[group]
+        seen[group] = bits
+        store_at = np.uint64(busy)
+        groups[store_at, 0], groups[store_at, 1] = group * _GROUP, fresh
+        busy += fresh != 0
+    count, at = np.uint64(0), np.uint64(0)
+    while at < np.uint64(busy):
+        bits = groups[at, 1]
+        found[count] = groups[at, 0] + trailing_zeros(bits)
+        bits &= bits - 1
+        groups[at, 1] = bits
+        count += np.uint64(1)
+        at += np.uint64(bits == 0)
+    return np.int64(count)
+
+
+@helper
+def _distance(queries: Floats, query: int, words: Floats, word: int) -> float:
+    size = words.shape[1]
+    ours, theirs = query * size, word * size
+    even = odd = splat(0.0)
+    for pair in range(size // (2 * LANES)):
+        at = 2 * LANES * pair
+        first = load(queries, ours + at) - load(words, theirs + at)
+        second = load(queries, ours + at + LANES) - load(words, theirs + at + LANES)
+        even, odd = even + first * first, odd + second * second
+    if size & LANES:
+        last = load(queries, ours + size - LANES) - load(words, theirs + size - LANES)
+        even += last * last
+    return total(even + odd)
+
+
+@helper
+def _score_limit(radius: float, squares: int) -> int:
+    """Sketches within `radius` of a query sketch of squared norm `squares` score under this."""
+    return np.int64(min(0.5 * (radius * radius - squares) + 2, _NEVER))
+
+
+@kernel
+def _search(
+    queries: Floats,
+    sketches: Array,
+    margins: Array,
+    scale: float,
+    codebook: tuple[Floats, Array, Array],
+    nearest: Array,
+    distances: Floats,
+) -> None:
+    words, panels, half_squares = codebook
+    k, slots = nearest.shape[1], len(half_squares)
+    batch = _TILE if panels.nbytes < 300_000 else 8 * _TILE  # large panels are read once for many queries
+    scores = np.empty((batch, slots), np.int32)
+    minima, found = np.empty(_PANEL, np.int32), np.empty(slots, np.uint32)
+    seen, groups = np.empty(slots // _GROUP, np.int64), np.empty((slots // _GROUP, 2), np.int64)
+    # A distance's bits above the word's number: positive floats sort as integers, and ties go to the first word.
+    best, number = np.empty(k, np.int64), np.empty(1, f32)
+    number_bits = number.view(np.int32)
+    for first in range(0, len(queries), batch):
+        _score(sketches, first, min(batch, len(sketches) - first), panels, half_squares, scores)
+        for row in range(min(batch, len(queries) - first)):
+            query, squares = first + row, 0
+            sketch, margin = sketches[query], margins[query]
+            for j in range(len(sketch)):
+                squares += np.int32(sketch[j]) * np.int32(sketch[j])
+            kth = _kth_score_at_most(scores, row, k, minima)
+            limit = _score_limit(np.sqrt(max(2 * kth + squares, 0) + 2) + 2 * margin, squares)
+            best[:], seen[:], needed = 2**63 - 1, 0, _NEVER
+            for sweep in range(
+                2
+            ):  # the likeliest words set a radius; then any other that might lie inside it
+                for candidate in range(_collect(scores, row, limit, seen, groups, found)):
+                    word = found[candidate]
+                    if scores[row, word] >= needed:
+                        continue
+                    number[0] = _distance(queries, query, words, word)
+                    entry = np.int64(number_bits[0]) << 32 | np.int64(word)
+                    if sweep and entry > best[k - 1]:
+                        continue
+                    for place in range(k):
+                        best[place], entry = min(best[place], entry), max(best[place], entry)
+                    if sweep:
+                        number_bits[0] = best[k - 1] >> 32
+                        needed = _score_limit(np.sqrt(number[0]) * scale + margin, squares)
+                number_bits[0] = best[k - 1] >> 32
+                needed = _score_limit(np.sqrt(number[0]) * scale + margin, squares)
+                if needed <= limit:
+                    break
+                limit = needed
+            for place in range(k):
+                number_bits[0] = best[place] >> 32
+                nearest[query, place], distances[query, place] = best[place] & 0xFFFFFFFF, number[0]
