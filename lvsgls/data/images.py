@@ -54,7 +54,7 @@ def read_image(path: str | os.PathLike[str], max_side: int | None = None, color:
         raise LvsglsError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def as_image(array: ArrayLike, color: bool = False) -> Floats:
+def as_image(array: ArrayLike | Image.Image, color: bool = False) -> Floats:
     """A writable, C-ordered float32 (H, W), or (H, W, 3) if `color`; no copy if it already is one.
 
     Takes (H, W) and (H, W, C) with C = 1, 2 (grey, alpha), 3 (RGB) or 4 (RGBA). White is the greatest value
@@ -63,7 +63,7 @@ def as_image(array: ArrayLike, color: bool = False) -> Floats:
     pixels = check_image(array)
     white = _white(pixels)
     if white == 1:
-        image = np.require(pixels, np.float32, "CAWE")
+        image = np.require(pixels, np.float32, ["C", "A", "W"])
     else:
         exact = np.result_type(pixels.dtype, np.float32)
         image = np.divide(pixels, white, dtype=exact, order="C").astype(np.float32, copy=False)
@@ -80,7 +80,7 @@ def as_image(array: ArrayLike, color: bool = False) -> Floats:
     return green + 0.299 * (red - green) + 0.114 * (blue - green)  # JPEG's luma, exact for grey pixels
 
 
-def check_image(array: ArrayLike) -> Array:
+def check_image(array: ArrayLike | Image.Image) -> Array:
     """`array` as an ndarray, if its type and shape are those of an image."""
     if array is None or isinstance(array, str | os.PathLike):
         raise LvsglsError(f"An image must be an array, not {array!r}. read_image reads one from a file.")
@@ -139,7 +139,8 @@ def _resize(image: Floats, size: tuple[int, int]) -> Floats:
     if size == image.shape[1::-1]:
         return image
     planes = np.moveaxis(np.atleast_3d(image), 2, 0)
-    small = np.stack([Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC) for plane in planes], 2)
+    resized = [Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC) for plane in planes]
+    small = np.dstack([np.asarray(plane) for plane in resized])
     small.clip(image.min(), image.max(), out=small)
     return small.reshape(small.shape[:2] + image.shape[2:])
 
@@ -171,7 +172,7 @@ def _decode_plain_jpeg(file: BinaryIO, max_side: int | None, color: bool) -> Arr
     if not color or frame[9] == 1:
         return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    return None if pixels is None else np.take(pixels, [2, 1, 0], axis=2)
+    return None if pixels is None else np.dstack([pixels[..., 2], pixels[..., 1], pixels[..., 0]])
 
 
 @cache
@@ -212,8 +213,9 @@ def _decode(file: BinaryIO, max_side: int | None, color: bool) -> Floats:
     pixels = _pixels(picture, step if picture.width * picture.height > _LARGE_IMAGE else 1)
     image = _resize(as_image(pixels, color and pixels.ndim == 3), size)
     if pixels.dtype.kind in "if":
-        low, high = min(image.min(), 0), max(image.max(), 1)
-        image = (image - low) / (high - low)
+        low, high = image.min(initial=0), image.max(initial=1)
+        image -= low
+        image /= high - low
     return as_image((image.swapaxes(0, 1) if swap else image)[::row_step, ::column_step], color)
 
 

@@ -71,7 +71,7 @@ def printable(name: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     """As in "1 file" and "1,200 files"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def some(names: Sequence[str], shown: int = 5) -> str:

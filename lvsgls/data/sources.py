@@ -130,7 +130,7 @@ def _as_source(item: Any, name: str) -> Source:
 def check_readable(sources: Sequence[Source], arrays: bool | None = None) -> None:
     """Raise one error that names every source that cannot be read.
 
-    `arrays` says whether they are descriptor arrays; by default .npy files and arrays too deep to be images are.
+    `arrays` says whether they hold descriptors; by default, .npy files and arrays of over 4 channels do.
     """
 
     def fault(source: Source) -> str | None:

@@ -122,8 +122,8 @@ def _at_random(
         if settings.name == "demo":
             advice = "Lower dataset.train or raise dataset.per_class"
         raise LvsglsError(
-            f"dataset.train={amount:g} needs {quota[short].max() + 1} images in each class, so that one is left "
-            f"to test, but {_shortages(dataset, sizes, short, 'image')}. {advice}."
+            f"dataset.train={amount:g} needs {quota[short].max() + 1} images in each class, to leave one "
+            f"for testing, but {_shortages(dataset, sizes, short, 'image')}. {advice}."
         )
     if dataset.groups is None:
         side = train = _first(dataset, drawn, quota)

@@ -1,0 +1,224 @@
+import json
+import os
+import shutil
+import sys
+import unicodedata
+
+import numpy as np
+import pytest
+
+from lvsgls.data.dataset import DatasetSettings, load_dataset
+from lvsgls.errors import LvsglsError
+
+
+def load(root, **options):
+    return load_dataset(DatasetSettings("folder", root), **options)
+
+
+def described(dataset):
+    """Each file's class and side."""
+    tested = [None] * len(dataset) if dataset.given_split is None else dataset.given_split
+    return {
+        source.name: (dataset.classes[label], test)
+        for source, label, test in zip(dataset.sources, dataset.labels, tested, strict=True)
+    }
+
+
+def notes(dataset):
+    return " ".join(dataset.summary["notes"])
+
+
+def test_class_folders(pets):
+    dataset = load(pets)
+    assert described(dataset) == {f"{c}/{i}.png": (c, None) for c in ("cat", "dog") for i in range(10)}
+    summary = json.loads(json.dumps(dataset.summary))
+    assert (summary["images"], summary["classes"], summary["notes"]) == (20, 2, [])
+    assert dataset.groups is None and not summary["synthetic"]
+
+
+def test_clutter_names_and_place_change_nothing(pets, tmp_path, write_images):
+    clean = load(pets)
+    moved = shutil.copytree(pets, tmp_path / "Fotos März (2), neu" / "wrapper")
+    (moved / "cat/0.png").rename(moved / "cat/z.JPG")
+    (moved / "dog/deeper").mkdir()
+    (moved / "dog/9.png").rename(moved / "dog/deeper/a.jpeg")
+    clutter = ["__MACOSX/cat/a.jpg", "cat/._a.jpg", "cat/.ipynb_checkpoints/a.png", ".git/a.png"]
+    clutter += ["dog/Thumbs.db", "dog/notes.txt", "run/inputs.json", "run/jobs/a.npz", "run/sweep.png"]
+    write_images(moved, clutter)
+    write_images(moved.parent, ["__MACOSX/wrapper/cat/a.jpg", "README"])
+    messy = load(moved.parent)
+    assert messy.summary == clean.summary
+    assert [source.digest for source in messy.sources] == [source.digest for source in clean.sources]
+    assert messy.identity != clean.identity
+
+
+def test_the_fingerprint_follows_content_and_labels_and_the_identity_does_not(pets, write_images):
+    versions = [load(pets)]
+    write_images(pets, ["cat/0.png"])
+    versions.append(load(pets))
+    (pets / "cat/1.png").rename(pets / "dog/moved.png")
+    versions.append(load(pets))
+    assert len({dataset.fingerprint for dataset in versions}) == 3
+    assert len({dataset.identity for dataset in versions}) == 1
+
+
+def test_files_that_are_not_used_are_counted_and_named(pets, write_images):
+    write_images(pets, ["cat/a.HEIC", "bird/b.cr2", "preview.png"])
+    shutil.copy(pets / "cat/0.png", pets / "dog/copy.png")
+    dataset = load(pets)
+    assert dataset.summary["unread_files"] == ["bird/b.cr2", "cat/a.HEIC"]
+    assert (dataset.summary["unread"], dataset.summary["duplicates"]) == (2, 1)
+    assert all(word in notes(dataset) for word in ("a.HEIC", "preview.png", "duplicate"))
+
+
+@pytest.mark.parametrize("root", ["~/2024", "2024", "2024/"])
+def test_roots_as_typed(pets, monkeypatch, root):
+    identity = load(pets.rename(pets.with_name("2024"))).identity
+    monkeypatch.setenv("HOME", str(pets.parent))
+    monkeypatch.chdir(pets.parent)
+    assert load(root).identity == identity
+
+
+def test_odd_class_names_are_unchanged(tmp_path, write_images):
+    names = ["001", "1", "NA", "=sum", "a_b & 5%", "<b>", "$x$", "train", "Mäuse"]
+    write_images(tmp_path, [unicodedata.normalize("NFD", f"{name}/a.png") for name in names])
+    assert load(tmp_path).classes == sorted(names)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_can_be_saved(pets):
+    (pets / "cat").rename(pets / os.fsdecode(b"K\xe4tzchen"))
+    dataset = load(pets)
+    assert dataset.classes[0] == r"K\xe4tzchen"
+    assert dataset.sources[0].name.encode().startswith(rb"K\xe4tzchen/")
+    assert dataset.sources[0].load().shape == (8, 8)
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("train/{}", "test/{}"),
+        ("all/Training/{}", "all/Testing/{}"),
+        ("train/{}", "val/{}"),
+        ("seg_train/seg_train/{}", "seg_test/seg_test/{}"),
+        ("{}/train", "{}/test"),
+    ],
+)
+def test_given_splits(tmp_path, write_images, train, test):
+    expected = {
+        f"{side.format(c)}/a.png": (c, side == test) for side in (train, test) for c in ("car", "bus")
+    }
+    assert described(load(write_images(tmp_path, expected))) == expected
+
+
+def test_validation_images_beside_test_images_are_left_out(tmp_path, write_images):
+    write_images(tmp_path, [f"{side}/{c}/a.png" for side in ("train", "valid", "test") for c in "ab"])
+    dataset = load(tmp_path)
+    assert dataset.given_split.tolist().count(True) == 2 and len(dataset) == 4
+    assert "2 given validation images" in notes(dataset)
+
+
+def test_unlabelled_test_images_give_no_split(tmp_path, write_images):
+    dataset = load(write_images(tmp_path, ["train/a/0.png", "train/b/0.png", "test/0.png"]))
+    assert dataset.classes == ["a", "b"] and dataset.given_split is None
+    assert "test/0.png" in notes(dataset)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ([], "no labelled images"),
+        (["a.png", "b.png"], "no labelled images.*a.png"),
+        (["train/a.png", "test/b.png"], "no labelled images"),
+        (["a/0.heic", "b/0.heic"], "a/0.heic.*Convert"),
+        (["cat/0.png", "cat/1.png"], "one class, 'cat', with 2 images.*dataset.root"),
+    ],
+)
+def test_folders_without_two_classes(tmp_path, write_images, names, message):
+    with pytest.raises(LvsglsError, match=message):
+        load(write_images(tmp_path, names))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"name": "folder"}, "needs dataset.root"),
+        ({"name": "scene15", "root": "~no such folder"}, "does not exist"),
+        ({"root": "photos"}, "dataset=folder"),
+        ({"name": "mnist"}, "one of demo"),
+        ({"train": 1.5}, "dataset.train"),
+        ({"test": 0}, "dataset.test"),
+        ({"train": 0.8, "test": 0.3}, "over 1"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(LvsglsError, match=message):
+        load_dataset(DatasetSettings(**settings))
+
+
+def test_descriptor_arrays(tmp_path):
+    for value, name in enumerate("ab"):
+        (tmp_path / name).mkdir()
+        np.save(tmp_path / name / "0.npy", np.full((2, 3, 7), value))
+    assert [source.load_array().mean() for source in load(tmp_path, arrays=True).sources] == [0, 1]
+
+
+ROWS = [
+    ["cat/0.png", "001", "train", "x"],
+    ["cat/1.png", "001", "test", "y"],
+    ["dog/0.png", "NA", "train", ""],
+]
+TABLE = "\n".join(map(",".join, [["path", "label", "split", "group"], *ROWS])) + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + TABLE.replace("\n", "\r\n"),
+        TABLE.replace("\n", "\r"),
+        "sep=;\n" + TABLE.replace(",", ";"),
+        TABLE.replace(",", "\t"),
+        TABLE.replace(",", " , "),
+        TABLE.replace("/", "\\").replace("001", '"001"'),
+        "Our pets,,,\n,,,\n" + TABLE.replace("\n", ",,\n\n") + ",,,\n",
+        TABLE.replace("path,label", "File Name,Class").replace("train", "Training").replace(",x", ",z"),
+    ],
+)
+def test_tables_as_spreadsheets_save_them(pets, text):
+    (pets / "clean.csv").write_text(TABLE)
+    (pets / "saved.csv").write_bytes(text.encode())
+    dataset = load(pets / "saved.csv")
+    assert described(dataset) == {path: (label, side == "test") for path, label, side, _ in ROWS}
+    assert sorted(dataset.groups) == [0, 1, 2]
+    assert dataset.fingerprint == load(pets / "clean.csv").fingerprint
+
+
+def test_which_table_a_folder_uses(pets, tmp_path, write_images):
+    (pets / "predictions.csv").write_text(TABLE)
+    assert load(pets).classes == ["cat", "dog"] and "predictions.csv" in notes(load(pets))
+    (pets / "labels.csv").write_text(TABLE)
+    assert load(pets).classes == ["001", "NA"]
+    flat = write_images(tmp_path / "flat", ["images/a.png"])
+    (flat / "any.csv").write_text(f'label,path\n"a, b",images/a.png\nc,{pets}/cat/0.png')
+    assert load(flat).classes == ["a, b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"cat/0.png,cat\n", "header row"),
+        (b"path,label,label\ncat/0.png,a,b\n", "two columns named label"),
+        (TABLE.encode("utf-16"), "CSV UTF-8"),
+        (b"path,label\ncat/0.png,\ncat/1.png,a,b\n", "(?s)line 2: its label is empty.*line 3: it has more"),
+        (b'path,label\ncat/0.png,"a\ncat/1.png,b\n', "quote"),
+        (TABLE.replace("test", "tset").encode(), "line 3: its split is 'tset'"),
+        (TABLE.replace("test", "").encode(), "empty for cat/1.png"),
+        (TABLE.replace("train", "test").encode(), "no training images"),
+        (TABLE.replace(",y", ",x").encode(), "1 group on both sides: x"),
+        (TABLE.replace("cat/", "cow/").encode(), "(?s)2 inputs.*cow/0.png.*cow/1.png"),
+    ],
+)
+def test_faulty_tables(pets, content, message):
+    (pets / "labels.csv").write_bytes(content)
+    with pytest.raises(LvsglsError, match=message):
+        load(pets)
