@@ -22,6 +22,7 @@ SUFFIXES = frozenset(
 _PLUGINS = ("Jpeg", "Png", "Tiff", "Ppm", "Bmp", "Gif", "WebP", "Jpeg2K")
 _SMALL_FILE = 1 << 19  # bytes that may be read before the header is checked
 _LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
+_ONE_OPENCV_THREAD = 98_000  # pixels up to which OpenCV resizes without a thread pool of its own
 _ORIENTATION = 0x0112
 # EXIF orientation: (swap the axes, then row step, column step)
 _UPRIGHT = {
@@ -43,7 +44,7 @@ def read_image(path: str | os.PathLike[str], max_side: int | None = None, color:
     """
     _check_max_side(max_side)
     try:
-        with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123
+        with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123 (pathlib holds the GIL)
             pixels = _decode_plain_jpeg(file, max_side, color)
             if pixels is None:
                 return _decode(file, max_side, color)
@@ -77,7 +78,7 @@ def as_image(array: ArrayLike | Image.Image, color: bool = False) -> Floats:
     if color:
         return image
     red, green, blue = image[..., 0], image[..., 1], image[..., 2]
-    return green + 0.299 * (red - green) + 0.114 * (blue - green)  # JPEG's luma, exact for grey pixels
+    return green + (red - green) * 0.299 + (blue - green) * 0.114  # JPEG's luma, exact for grey pixels
 
 
 def check_image(array: ArrayLike | Image.Image) -> Array:
@@ -135,13 +136,24 @@ def _fitted(width: int, height: int, max_side: int | None) -> tuple[int, int]:
 
 
 def _resize(image: Floats, size: tuple[int, int]) -> Floats:
-    """Antialiased bicubic resampling to (width, height), with the overshoot at edges clipped."""
+    """Bicubic resampling to (width, height), antialiased; the overshoot at edges is clipped."""
     if size == image.shape[1::-1]:
         return image
+    low, high = image.min(), image.max()
+    slight = max(image.shape[:2]) <= 1.25 * max(size) and size[0] * size[1] <= _ONE_OPENCV_THREAD
+    if slight and low >= 0 and 0.1 < high <= 1:
+        import cv2
+
+        # This needs no antialiasing, and is several times as fast without. Integers keep flat areas flat.
+        levels = image * np.float32(65535)
+        levels += 0.5
+        return as_image(
+            cv2.resize(levels.astype(np.uint16), size, interpolation=cv2.INTER_CUBIC), image.ndim == 3
+        )
     planes = np.moveaxis(np.atleast_3d(image), 2, 0)
     resized = [Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC) for plane in planes]
     small = np.dstack([np.asarray(plane) for plane in resized])
-    small.clip(image.min(), image.max(), out=small)
+    small.clip(low, high, out=small)
     return small.reshape(small.shape[:2] + image.shape[2:])
 
 
@@ -189,7 +201,10 @@ def _open(file: BinaryIO) -> Image.Image:
     file.seek(0)
     for opener, accepts in map(_format, _PLUGINS):
         if signature and accepts(signature):
-            picture = opener(file)
+            try:
+                picture = opener(file)
+            except SyntaxError as error:
+                raise LvsglsError("its header is cut short or damaged.") from error
             if picture.width * picture.height > MAX_PIXELS:
                 raise LvsglsError(
                     f"its {picture.width} x {picture.height} pixels are over the limit of "

@@ -196,6 +196,16 @@ def test_shrinking_keeps_the_shape_and_the_range(height, width, max_side, color)
     assert small.min() >= 0 and small.max() <= 1
 
 
+@pytest.mark.parametrize("max_side", [60, 30])
+@pytest.mark.parametrize("scale", [1, 0.5, 1e-6, 3])
+def test_shrinking_keeps_flat_areas_flat_and_smooth_ones_in_place(max_side, scale):
+    assert np.ptp(shrink(as_image(scale * (X > 50) + scale / 3) * 0.75, max_side)[:, : max_side // 2]) == 0
+    image = as_image(RGB, color=True) * np.float32(scale)
+    small = shrink(image, max_side)
+    expected = np.asarray(Image.fromarray(RGB).resize(small.shape[1::-1], Image.Resampling.LANCZOS)) / 255
+    assert_allclose(small / scale, expected, atol=0.01)
+
+
 def test_shrinking_does_not_alias():
     assert_allclose(shrink(as_image(X % 2 == 0), 21)[:, 2:-2], 0.5, atol=0.02)
 
