@@ -63,8 +63,8 @@ class LDA(LikelihoodClassifier):
             self.scatter_ = Scatter(len(self.classes_), rows.shape[1]).start()
         if self.scatter_ is None:
             raise LvsglsError(
-                f"fit keeps no scatter of more than {_WIDEST_KEPT_SCATTER} columns, so it cannot be continued: "
-                "use partial_fit for the first batch too."
+                f"fit keeps no scatter of more than {_WIDEST_KEPT_SCATTER} columns, so it cannot be "
+                "continued: use partial_fit for the first batch too."
             )
         self._solve(self.scatter_.add(rows, np.searchsorted(self.classes_, targets)))
         return self

@@ -73,7 +73,7 @@ class NaiveBayesFusion(LikelihoodClassifier):
         self.weights_ = np.array(self.weights, float) if is_given else np.ones(len(channels))
         if len(self.weights_) != len(channels) or not self.weights_.any():
             raise LvsglsError(
-                f"weights={self.weights} must hold a number for each of {len(channels)} channels, not all zero."
+                f"weights={self.weights} needs a number for each of {len(channels)} channels, not all 0."
             )
         self.members_ = parallel_map(lambda rows: clone(self._template()).fit(rows, labels, groups), channels)
         if isinstance(self.weights, str) and len(channels) > 1 and (folds := tuning_folds(labels, groups)):

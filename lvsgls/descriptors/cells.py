@@ -44,7 +44,7 @@ class CellDescriptor(Descriptor):
         super().check(prefix)
         if np.size(self.smoothing) not in (1, np.size(self.cell)):
             raise LvsglsError(
-                f"{prefix}smoothing={self.smoothing} must be one number, or one for each of {prefix}cell={self.cell}."
+                f"{prefix}smoothing={self.smoothing} must be one number, or one for each of {prefix}cell."
             )
 
     def least_side(self) -> int:
@@ -79,7 +79,7 @@ class CellDescriptor(Descriptor):
 def _normalise(
     histograms: Floats, reach: int, floor: float, root: bool, start: int, stop: int, out: Floats, first: int
 ) -> None:
-    """Divide by sqrt(floor^2 + the mean squared norm of 3 x 3 cells `reach` apart), unless that is negative."""
+    """Divide by sqrt(floor^2 + the mean squared norm of 3 x 3 cells `reach` apart), if reach >= 0."""
     rows, cols, bins = histograms.shape
     top, bottom = max(start - max(reach, 0), 0), min(stop + max(reach, 0), rows)
     energies, scales = np.empty((bottom - top, cols), f32), np.ones(cols, f32)

@@ -1,8 +1,8 @@
 """Region features: the local auto-correlation of descriptors (Eq. 16-18 of the GLS paper).
 
-Descriptor row i lies in region row i * grid // rows, and likewise for columns. A pair belongs to the region of
-its first point. Pairs whose partner is outside the array are dropped, each sum is divided by its own count,
-and a moment with no pairs is zero.
+Descriptor row i lies in region row i * grid // rows, and likewise for columns. A pair belongs to the region
+of its first point. Pairs whose partner is outside the array are dropped, each sum is divided by its own
+count, and a moment with no pairs is zero.
 
 The kernel copies a strip of a region, with zeros where partners would lie outside. Partners side by side in a
 row are then one run of floats, so all the moments are one matrix product: descriptors against runs.
@@ -63,8 +63,8 @@ def region_features(
     array = as_descriptors(descriptors)
     if order == 2 and (size := feature_size(array.shape[2], len(offsets), order)) > LARGEST_FEATURE:
         raise LvsglsError(
-            f"order=2 would give {size:,} values a region for descriptors of {array.shape[2]} dimensions, and "
-            f"the limit is {LARGEST_FEATURE:,}. Use order=1, fewer displacements or smaller descriptors."
+            f"order=2 would give {size:,} values a region for descriptors of {array.shape[2]} dimensions, "
+            f"and the limit is {LARGEST_FEATURE:,}. Use order=1, fewer displacements or smaller descriptors."
         )
     return moments(array, (grid, grid), offsets, order)
 
@@ -96,8 +96,13 @@ def feature_size(d: int, offsets: int, order: int = 1) -> int:
     return size
 
 
-def moments(descriptors: Floats, grid: tuple[int, int], offsets: Offsets, order: int = 1) -> Floats:
-    """`region_features` of a checked array. `offsets` start with zero, or are empty for the mean alone."""
+def moments(
+    descriptors: Floats, grid: tuple[int, int], offsets: Offsets, order: int = 1, center: bool = False
+) -> Floats:
+    """`region_features` of a checked array. `offsets` start with zero, or are empty for the mean alone.
+
+    With `center`, each Phi(a) that has pairs loses the outer product of the region's mean with itself.
+    """
     rows, cols, d = descriptors.shape
     # Any partner beyond the array is as absent as the nearest such one, and that keeps the margins small.
     if any(abs(dy) > rows or abs(dx) > cols for dy, dx in offsets):
@@ -105,7 +110,7 @@ def moments(descriptors: Floats, grid: tuple[int, int], offsets: Offsets, order:
     partners, vectors = _plan(offsets, d)
     out = np.empty((grid[0] * grid[1], feature_size(d, len(offsets))), f32)
     parallel_bands(
-        lambda start, stop: _moments(descriptors, *grid, partners, vectors, start, stop, out),
+        lambda start, stop: _moments(descriptors, *grid, partners, vectors, bool(center), start, stop, out),
         len(out),
         work=descriptors.size * (1 + len(vectors)),
     )
@@ -211,12 +216,13 @@ def _add_descriptors(strip: Floats, walk: tuple[int, ...], sums: Floats) -> None
 
 
 @helper
-def _scale(sums: Floats, start: int, count: int, points: int, out: Floats, at: int) -> int:
-    """Write `count` means, and perhaps some more, from out[at] on; returns where they end."""
-    share = splat(f32(1) / f32(points) if points else f32(0))
-    for index in range(0, count, LANES):
-        store(out, at + index, share * load(sums, start + index))
-    return at + count
+def _write_means(
+    sums: Floats, start: int, share: float, first: int, weight: float, d: int, out: Floats, at: int
+) -> int:
+    """Write share * sums[start + j] - weight * sums[j] for first <= j < d, and some more; returns the end."""
+    for j in range(first, d, LANES):
+        store(out, at + j - first, splat(share) * load(sums, start + j) - splat(weight) * load(sums, j))
+    return at + d - first
 
 
 @kernel
@@ -226,6 +232,7 @@ def _moments(
     grid_cols: int,
     partners: Array,
     vectors: Array,
+    center: bool,
     start: int,
     stop: int,
     out: Floats,
@@ -273,14 +280,16 @@ def _moments(
                     0, d if column < 0 else min(d, column + _TILE_VECTORS * LANES), _TILE_ROWS
                 ):
                     _add_tile(strip, walk, element, runs, sums, products + element * width + v * LANES, width)
-        at = _scale(sums, 0, d, (y1 - y0) * (x1 - x0), feature, 0)
+        per_point = f32(1) / f32(max(1, (y1 - y0) * (x1 - x0)))
+        at = _write_means(sums, 0, per_point, 0, f32(0), d, feature, 0)
         for partner in range(len(partners)):
-            dy, dx, column = partners[partner, 0], partners[partner, 1], partners[partner, 2]
+            dy, dx, row = partners[partner, 0], partners[partner, 1], products + partners[partner, 2]
             pairs = max(0, min(y1, rows - dy) - max(y0, -dy)) * max(0, min(x1, cols - dx) - max(x0, -dx))
-            for element in range(d):
-                skipped = 0 if partner else element
-                at = _scale(
-                    sums, products + element * width + column + skipped, d - skipped, pairs, feature, at
+            per_pair, removed = f32(1) / f32(max(1, pairs)), per_point if center and pairs else f32(0)
+            for i in range(d):
+                weight = removed * feature[i]
+                at = _write_means(
+                    sums, row + i * width, per_pair, 0 if partner else i, weight, d, feature, at
                 )
         result = out[region]
         for index in range(len(result)):
@@ -305,7 +314,7 @@ def _second_order(descriptors: Floats, grid: tuple[int, int], offsets: Offsets) 
     present = np.pad(np.ones((rows, cols), f32), margin)
     triples = _distinct_triples(d, len(offsets))
 
-    def region(spans: tuple[tuple[int, int], tuple[int, int]]) -> Floats:
+    def region(spans: tuple[tuple[int, int], ...]) -> Floats:
         (y0, y1), (x0, x1) = spans
         windows = [np.s_[y0 + dy : y1 + dy, x0 + dx : x1 + dx] for dy, dx in offsets]
         partners = np.stack([extended[window].reshape(-1, d) for window in windows])

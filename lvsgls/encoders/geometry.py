@@ -24,12 +24,13 @@ def geometric_size(d: int, offsets: int) -> int:
 
 @serial_blas()
 def geometric_moments(
-    descriptors: Floats, grid: tuple[int, int], offsets: Offsets, geometry: Geometry
+    descriptors: Floats, grid: tuple[int, int], offsets: Offsets, geometry: Geometry, center: bool
 ) -> Floats:
     """Each region's mean, then the upper triangle of J^(1/2) or log(I + J / floor), as (regions, D).
 
-    J is the mean of z z', where z stacks phi(r + a) for all offsets a and the array's border repeats. Elements
-    off the diagonal are multiplied by sqrt(2), so that distances are those between the matrices.
+    J is the mean of z z', where z stacks phi(r + a) for all offsets a and the array's border repeats; with
+    `center` it is z's covariance. Elements off the diagonal are multiplied by sqrt(2), so that distances are
+    those between the matrices.
     """
     rows, cols, d = descriptors.shape
     shifted = [
@@ -37,7 +38,7 @@ def geometric_moments(
         for dy, dx in offsets
     ]
     size = d * len(offsets)
-    plain = moments(np.concatenate(shifted, axis=2), grid, ORIGIN)
+    plain = moments(np.concatenate(shifted, axis=2), grid, ORIGIN, center=center)
     upper = np.triu_indices(size)
     joint = np.zeros((len(plain), size, size))
     joint[:, *upper] = plain[:, size:]

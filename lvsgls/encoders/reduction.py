@@ -12,13 +12,14 @@ from lvsgls.arrays import Array, Floats
 from lvsgls.component import Component
 from lvsgls.encoders.pca import PCA
 from lvsgls.encoders.weight_maps import WeightMaps, as_labels, as_regions, weighted_sums
-from lvsgls.errors import LvsglsError
+from lvsgls.jit import kernel
 from lvsgls.parallel import chunks, parallel_map
 from lvsgls.settings import Count, NonNegative
 
 Weighting = Literal["fisher", "eigen", "none"]
 USUAL_COMPONENTS = 2000  # one decomposition serves every PCA size up to this
 _BATCH = 256
+_SPREAD_FLOOR = 0.01  # of the mean spread, so that a nearly constant feature is not blown up
 
 
 class RegionReducer(TransformerMixin, Component):
@@ -26,39 +27,50 @@ class RegionReducer(TransformerMixin, Component):
 
     The columns are nested: the first k are the result for a PCA size of k. `components` is the most to keep,
     and None leaves out the PCA. Sizes larger than what exists are clipped.
+
+    Two options are not the paper's. `standardize` divides each of the D features by its spread over the
+    images, pooled over the regions. `map_decay` scales each Fisher map by that power of its eigenvalue over
+    the first's, so that weak maps add less noise.
     """
 
     weighting: Weighting = "fisher"
     maps: Count | None = None
-    map_shrinkage: NonNegative = 0.0
     components: Count | None = USUAL_COMPONENTS
+    standardize: bool = False
+    map_decay: NonNegative = 0.0
+    map_shrinkage: NonNegative = 0.0
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check()
         regions = as_regions(X)
-        if y is None and self.weighting == "fisher":
-            raise LvsglsError("Fisher weight maps need labels: give y, or use weighting=eigen.")
         rows = np.arange(len(regions))
-        self.fit_maps(regions, as_labels(y, len(regions)), rows)
-        if self.components is not None:
-            self.pca_ = PCA(self.components).fit_overwriting(self.weighted(regions, rows))
+        self.fit_maps(regions, as_labels(y, len(regions), self.weighting), rows)
+        self.pca_ = (
+            PCA(self.components).fit_overwriting(self.weighted(regions, rows)) if self.components else None
+        )
         return self
 
     def fit_maps(self, regions: Floats, labels: Array, rows: Array) -> Self:
         """Fit all but the PCA to the images numbered `rows` of checked arrays."""
         self.region_shape_ = list(regions.shape[1:])
+        self.scales_ = _inverse_spreads(regions, rows) if self.standardize else None
         self.maps_: Array | None = None
-        self.pca_: PCA | None = None
         if self.weighting != "none":
             maps = WeightMaps(self.maps, self.weighting, self.map_shrinkage)
-            self.maps_ = maps.fit_rows(regions, labels, rows).maps_
+            self.maps_ = maps.fit_rows(regions, labels, rows, self.scales_).maps_
+            strengths = np.maximum(maps.eigenvalues_, np.finfo(np.float32).tiny)
+            self.gains_ = (strengths / strengths[0]) ** (self.map_decay if self.weighting == "fisher" else 0)
         return self
 
     def weighted(self, regions: Floats, rows: Array, maps: slice = slice(None)) -> Floats:
         """What the PCA takes, in a new array, for the images numbered `rows` and a range of the maps."""
         if self.maps_ is None:
-            return regions[rows].reshape(len(rows), -1)
-        return weighted_sums(regions, self.maps_[maps], rows)
+            sums = regions[rows]
+        else:
+            sums = weighted_sums(regions, (self.gains_[:, None] * self.maps_)[maps], rows)
+        if self.scales_ is not None:
+            sums *= self.scales_
+        return sums.reshape(len(rows), -1)
 
     def transform(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
@@ -85,3 +97,32 @@ class RegionReducer(TransformerMixin, Component):
     def weight_maps(self) -> Array | None:
         """The (maps, M) weights of the regions, if there are any."""
         return self.maps_
+
+
+def _inverse_spreads(regions: Floats, rows: Array) -> Floats:
+    spreads = np.empty(regions.shape[2])
+    # Blocks of features keep their sums in the processor's cache.
+    parallel_map(
+        lambda block: _spreads(regions, rows, block.start, spreads[block]), chunks(len(spreads), 1024)
+    )
+    return (1 / (spreads + (_SPREAD_FLOOR * spreads.mean() or 1))).astype(np.float32)
+
+
+@kernel
+def _spreads(regions: Floats, rows: Array, first: int, out: Array) -> None:
+    """For features from `first` on: the root of the variance over images, averaged over regions."""
+    count, width = regions.shape[1], len(out)
+    sums, squares = np.zeros(width), np.zeros(width)
+    for region in range(count):
+        origin = regions[rows[0], region, first:]
+        for row in rows:
+            values = regions[row, region, first:]
+            for k in range(width):
+                deviation = np.float64(values[k] - origin[k])
+                sums[k] += deviation
+                squares[k] += deviation * deviation
+        for k in range(width):
+            squares[k] -= sums[k] * sums[k] / len(rows)
+            sums[k] = 0
+    for k in range(width):
+        out[k] = np.sqrt(max(squares[k], 0) / (len(rows) * count))

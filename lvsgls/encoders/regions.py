@@ -44,7 +44,10 @@ class RegionEncoder(Encoder):
     parts: Count = 1
     descriptor_pca: Count | None = None
     geometry: Geometry = "none"
+    center: bool = True
     power: Annotated[float, Between(0.01, 1)] = 1.0
+    standardize: bool = True
+    map_decay: NonNegative = 0.5
     map_shrinkage: NonNegative = 0.0
 
     def offsets(self) -> Offsets:
@@ -71,7 +74,7 @@ class RegionEncoder(Encoder):
     def encoding_settings(self) -> dict[str, Any]:
         settings = {key: getattr(self, key) for key in ("grid", "descriptor_pca", "power")}
         if offsets := self.offsets():
-            settings |= {key: getattr(self, key) for key in ("order", "parts", "geometry")}
+            settings |= {key: getattr(self, key) for key in ("order", "parts", "geometry", "center")}
         return settings | {"offsets": [list(offset) for offset in offsets]}
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
@@ -88,8 +91,8 @@ class RegionEncoder(Encoder):
         if count and size > LARGEST_FEATURE:
             remedy = "encoder.order=1" if self.order == 2 else "fewer encoder.displacements"
             raise LvsglsError(
-                f"encoder={self.name} would give {size:,} values a region for descriptors of {d} dimensions, and "
-                f"the limit is {LARGEST_FEATURE:,}. Use {remedy}, or shorten the descriptors with, say, "
+                f"encoder={self.name} would give {size:,} values a region for descriptors of {d} dimensions, "
+                f"and the limit is {LARGEST_FEATURE:,}. Use {remedy}, or shorten the descriptors with "
                 f"encoder.descriptor_pca={min(24 if self.order == 1 else 8, max(d // 2, 1))}."
             )
         return (0 if self.grid == "cells" else self.grid**2, size)
@@ -117,15 +120,17 @@ class RegionEncoder(Encoder):
 
     def _moments(self, descriptors: Floats, grid: tuple[int, int], offsets: Offsets) -> Floats:
         if self.geometry == "none" or not offsets:
-            return moments(descriptors, grid, offsets, self.order)
-        return geometric_moments(descriptors, grid, offsets, self.geometry)
+            return moments(descriptors, grid, offsets, self.order, self.center)
+        return geometric_moments(descriptors, grid, offsets, self.geometry, self.center)
 
     def reducer(self, maps: int | None) -> RegionReducer:
         """The unfitted reduction for that many maps, which serves every PCA size."""
         components = self.pca and max(USUAL_COMPONENTS, 0 if self.pca == "auto" else self.pca)
         if self.weighting == "none":
-            return RegionReducer("none", components=components)
-        return RegionReducer(self.weighting, maps, self.map_shrinkage, components)
+            return RegionReducer("none", None, components, self.standardize)
+        return RegionReducer(
+            self.weighting, maps, components, self.standardize, self.map_decay, self.map_shrinkage
+        )
 
     def choose(
         self, regions: Floats, y: ArrayLike | None, groups: ArrayLike | None, shrinkages: Sequence[float]
@@ -143,7 +148,7 @@ class RegionEncoder(Encoder):
         best_maps, best_pca, _ = choose_dimensions(
             self.reducer(maps),
             as_regions(regions),
-            as_labels(y, len(regions)),
+            as_labels(y, len(regions), self.weighting),
             None if groups is None else np.asarray(groups),
             pca,
             shrinkages,
@@ -180,6 +185,7 @@ class Mean(RegionEncoder):
 
     name = "mean"
     weighting: Weighting = "none"
+    standardize: bool = False
 
     def offsets(self) -> Offsets:
         return ()

@@ -20,7 +20,7 @@ _CHUNK_FLOATS = 1 << 17  # of the regions, handled at once while they are in the
 
 def as_regions(regions: ArrayLike, shape: tuple[int, ...] | None = None) -> Floats:
     """A finite float32 (images, M, D) array, with (M, D) = `shape` if given; no copy if it already is one."""
-    array = np.asarray(regions, np.float32)
+    array = np.asarray(regions, np.float32, order="C")
     if array.ndim != 3 or array.size == 0 or array.shape[1:] != (shape or array.shape[1:]):
         sizes = ", ".join(map(str, shape or ("regions", "dimension")))
         raise LvsglsError(f"Region features must have the shape (images, {sizes}), not {array.shape}.")
@@ -29,8 +29,10 @@ def as_regions(regions: ArrayLike, shape: tuple[int, ...] | None = None) -> Floa
     return array
 
 
-def as_labels(y: ArrayLike | None, count: int) -> Array:
+def as_labels(y: ArrayLike | None, count: int, weighting: str) -> Array:
     """Classes numbered from 0; with no `y`, all images are of one."""
+    if y is None and weighting == "fisher":
+        raise LvsglsError("Fisher weight maps need labels: give y, or use weighting=eigen.")
     if y is not None and np.shape(y) != (count,):
         raise LvsglsError(f"There are {count} images, but the labels have the shape {np.shape(y)}.")
     return np.zeros(count, np.intp) if y is None else np.unique(y, return_inverse=True)[1]
@@ -40,14 +42,18 @@ def _batches(regions: Floats, count: int) -> list[slice]:
     return chunks(count, max(1, _CHUNK_FLOATS // regions[0].size))
 
 
-def _squares(deviations: Floats) -> Array:
-    """The sum of F F' over a stack of F."""
+def _squares(deviations: Floats, scales: Floats | None) -> Array:
+    """The sum of F F' over a stack of F, which is scaled in place."""
+    if scales is not None:
+        deviations *= scales
     return (deviations @ deviations.mT).sum(axis=0, dtype=np.float64)
 
 
 @serial_blas()
-def region_scatters(regions: Floats, labels: Array, rows: Array) -> tuple[Array, Array]:
-    """Eq. 21 and 22, both (M, M), over the images numbered `rows`."""
+def region_scatters(
+    regions: Floats, labels: Array, rows: Array, scales: Floats | None
+) -> tuple[Array, Array]:
+    """Eq. 21 and 22, both (M, M), over the images numbered `rows`. (D,) `scales` multiply the features."""
 
     def of_class(members: Array) -> tuple[Floats, Array]:
         mean, within = np.zeros(regions.shape[1:], np.float32), np.zeros((regions.shape[1],) * 2)
@@ -57,7 +63,7 @@ def region_scatters(regions: Floats, labels: Array, rows: Array) -> tuple[Array,
         for batch in _batches(regions, len(members)):
             deviations = regions[members[batch]]
             deviations -= mean
-            within += _squares(deviations)
+            within += _squares(deviations, scales)
         return mean, within
 
     classes, counts = np.unique(labels[rows], return_counts=True)
@@ -68,19 +74,19 @@ def region_scatters(regions: Floats, labels: Array, rows: Array) -> tuple[Array,
     spread = np.stack(means)
     spread -= np.tensordot(priors, spread, 1)
     spread *= np.sqrt(priors)[:, None, None]
-    return sum(withins) / len(rows), _squares(spread)
+    return np.sum(withins, axis=0) / len(rows), _squares(spread, scales)
 
 
 @serial_blas()
 def weighted_sums(regions: Floats, maps: Array, rows: Array | None = None) -> Floats:
-    """Eq. 13-14 for all images, or those numbered `rows`, as (images, maps * D)."""
+    """Eq. 13-14 for all images, or those numbered `rows`, as (images, maps, D)."""
     out = np.empty((len(regions if rows is None else rows), len(maps), regions.shape[2]), np.float32)
     weights = maps.astype(np.float32)
     parallel_map(
         lambda batch: np.matmul(weights, regions[batch if rows is None else rows[batch]], out=out[batch]),
         _batches(regions, len(out)),
     )
-    return out.reshape(len(out), -1)
+    return out
 
 
 class WeightMaps(TransformerMixin, Component):
@@ -98,14 +104,12 @@ class WeightMaps(TransformerMixin, Component):
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check()
         regions = as_regions(X)
-        if y is None and self.weighting == "fisher":
-            raise LvsglsError("Fisher weight maps need labels: give y, or use weighting=eigen.")
-        return self.fit_rows(regions, as_labels(y, len(regions)), np.arange(len(regions)))
+        return self.fit_rows(regions, as_labels(y, len(regions), self.weighting), np.arange(len(regions)))
 
     @serial_blas()
-    def fit_rows(self, regions: Floats, labels: Array, rows: Array) -> Self:
-        """`fit` to the images numbered `rows` of checked arrays."""
-        within, between = region_scatters(regions, labels, rows)
+    def fit_rows(self, regions: Floats, labels: Array, rows: Array, scales: Floats | None = None) -> Self:
+        """`fit` to the images numbered `rows` of checked arrays, with the features times (D,) `scales`."""
+        within, between = region_scatters(regions, labels, rows, scales)
         identity = np.eye(len(within))
         # With one image a class nothing varies within, and Fisher's maps become the total scatter's.
         if self.weighting == "fisher" and np.trace(within) > _NULL_SHARE**2 * np.trace(between):
@@ -122,4 +126,5 @@ class WeightMaps(TransformerMixin, Component):
 
     def transform(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return weighted_sums(as_regions(X, tuple(self.region_shape_)), self.maps_)
+        sums = weighted_sums(as_regions(X, tuple(self.region_shape_)), self.maps_)
+        return sums.reshape(len(sums), -1)
