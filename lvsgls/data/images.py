@@ -23,7 +23,7 @@ _PLUGINS = ("Jpeg", "Png", "Tiff", "Ppm", "Bmp", "Gif", "WebP", "Jpeg2K")
 _SMALL_FILE = 1 << 19  # bytes that may be read before the header is checked
 _LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
 _ONE_OPENCV_THREAD = 98_000  # pixels up to which OpenCV resizes without a thread pool of its own
-_ORIENTATION = 0x0112
+_WIDTH, _HEIGHT, _PHOTOMETRIC, _ORIENTATION = 256, 257, 262, 274  # TIFF and EXIF tags
 # EXIF orientation: (swap the axes, then row step, column step)
 _UPRIGHT = {
     2: (False, 1, -1),
@@ -211,7 +211,8 @@ def _open(file: BinaryIO) -> Image.Image:
                     f"{MAX_PIXELS // 10**6} megapixels. Shrink it first."
                 )
             if picture.format == "TIFF":  # it checks Pillow's limit again unless its memory is there
-                picture.im = Image.new(picture.mode, (picture.tag_v2[256], picture.tag_v2[257]), None).im
+                stored = picture.tag_v2[_WIDTH], picture.tag_v2[_HEIGHT]
+                picture.im = Image.new(picture.mode, stored, None).im
             return picture
     raise LvsglsError(
         "it is not a JPEG, PNG, TIFF, PNM, BMP, GIF or WebP image." if signature else "the file is empty."
@@ -247,6 +248,8 @@ def _pixels(picture: Image.Image, step: int = 1) -> Array:
         pixels = np.asarray(picture)
         if picture.format == "PPM" and picture.mode == "I":
             pixels = pixels.astype(np.uint16)
+        if pixels.dtype.kind == "u" and getattr(picture, "tag_v2", {}).get(_PHOTOMETRIC) == 0:
+            pixels = ~pixels  # a TIFF whose zero is white, which Pillow inverts only at 8 bits
         if "transparency" in picture.info:
             pixels = np.where(pixels == picture.info["transparency"], 65535, pixels)
         if step > 1:

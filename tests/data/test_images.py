@@ -110,6 +110,13 @@ def test_deep_files_equal_their_8_bit_twin(tmp_path, name, twin, max_side):
     assert_array_equal(read_image(saved(tmp_path / name, twin), max_side), expected)
 
 
+def test_a_deep_tiff_whose_zero_is_white(tmp_path):
+    path = saved(tmp_path / "a.tif", ~DEEP)
+    black, white = (struct.pack("<HHIH", 262, 3, 1, value) for value in (1, 0))
+    path.write_bytes(path.read_bytes().replace(black, white, 1))
+    assert_array_equal(read_image(path), as_image(GREY))
+
+
 def test_a_float_file_outside_the_range_is_stretched_and_not_clipped(tmp_path):
     image = read_image(saved(tmp_path / "a.tif", np.array([[-1, 0, 3]], np.float32)))
     assert_allclose(image, [[0, 0.25, 1]])
