@@ -158,8 +158,8 @@ def _as_typed(value: Any) -> Any:
 def _tidy(settings: Iterable[str], rows: list[dict[str, Any]]) -> pd.DataFrame:
     settings = sorted(dict.fromkeys(settings), key=_setting_place)
     outcomes = dict.fromkeys(["trial", "status"])
-    for names in dict.fromkeys(map(tuple, rows)):
-        outcomes |= dict.fromkeys(name for name in names if name not in settings)
+    for keys in dict.fromkeys(map(tuple, rows)):
+        outcomes |= dict.fromkeys(name for name in keys if name not in settings)
     names = [*settings, *sorted(outcomes, key=_outcome_place)]
     results = pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in names})
     groups_first = sorted(settings, key=lambda name: name not in ("study", *GROUPS))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lvsgls.reporting.markup import Table, printable
-from lvsgls.reporting.results import GROUPS, settings_of
+from lvsgls.reporting.results import FINGERPRINT, GROUPS, settings_of
 from lvsgls.reporting.sweeps import (
     NOT_APPLICABLE,
     Sweep,
@@ -90,6 +90,63 @@ def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
         bold={(int(row), text_columns) for row in np.flatnonzero(is_best & (means.transform("size") > 1))},
         breaks=data_set_breaks(sweep.data_sets),
     )
+
+
+def ablation_table(sweep: Sweep, comparisons: pd.DataFrame) -> Table:
+    """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
+    digits = decimals(sweep.metric) + 1
+    header = [*sweep.axes, "against", "difference", "95% interval", "pairs", "p", "p (Holm)"]
+    rows = [
+        [
+            *(as_text(row[name]) for name in sweep.axes),
+            row["against"],
+            number(row["difference"], digits, "+"),
+            NOT_APPLICABLE
+            if math.isnan(row["low"])
+            else f"{number(row['low'], digits, '+')} to {number(row['high'], digits, '+')}",
+            str(row["n"]),
+            *("<0.001" if p < 0.001 else number(p, 3) for p in (row["p"], row["p_holm"])),
+        ]
+        for row in comparisons.to_dict("records")
+    ]
+    text = caption(sweep, f"Paired differences in {metric_name(sweep.metric)} over shared splits")
+    if comparisons["p"].notna().any():
+        text += (
+            " Intervals and p are corrected for overlapping training sets (Nadeau and Bengio); p (Holm) also"
+            " for the number of rows. Bold: p (Holm) is under 0.05."
+        )
+    if comparisons["p"].isna().any():
+        text += " One pair, or pairs that all differ alike, show no spread and claim no significance."
+    significant = np.flatnonzero(comparisons["p_holm"] < 0.05)
+    bold = {(int(row), header.index("difference")) for row in significant}
+    breaks = data_set_breaks(sweep.data_sets[comparisons.index])
+    return Table(text, header, rows, len(sweep.axes) + 1, bold, breaks)
+
+
+def settings_table(results: pd.DataFrame) -> Table:
+    """Every setting, and every version, with the values that it takes."""
+    rows = []
+    for name in (*settings_of(results), *results.filter(regex=r"^version\.")):
+        values = [as_text(value) for value in results[name].dropna().unique()]
+        if values:
+            rows.append([name, ", ".join(values[:20]) + ", ..." * (len(values) > 20)])
+    return Table("All settings, with those that follow from the swept ones.", ["setting", "values"], rows, 2)
+
+
+def data_table(results: pd.DataFrame) -> Table:
+    """A row for each version of each data set."""
+    names = {
+        "dataset": "dataset",
+        FINGERPRINT: "fingerprint",
+        "data.images": "images",
+        "data.classes": "classes",
+        "data.duplicates": "duplicates",
+    }
+    rows = results[results["status"] == "ok"]
+    facts = rows.filter(list(names)).drop_duplicates()
+    cells = [[as_text(value) for value in row] for row in facts.astype(object).to_numpy()]
+    header = [names[name] for name in facts]
+    return Table("The data.", header, cells, len(facts.filter(["dataset", FINGERPRINT]).columns))
 
 
 def failure_table(results: pd.DataFrame) -> Table:
