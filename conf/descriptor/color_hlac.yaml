@@ -1,0 +1,3 @@
+name: color_hlac
+grid: ${scenes_or_objects:4,8}  # cells along each side
+distance: 1  # pixels between the two colours of a product

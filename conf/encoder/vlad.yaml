@@ -1,0 +1,10 @@
+name: vlad
+words: 64  # centres
+descriptor_pca: 62  # the most dimensions kept of each descriptor, or null for no PCA
+positions: 1.0  # the weight of the appended x and y; 0 appends none
+pyramid: [1, [3, 1]]  # levels, each n for n x n regions or [rows, cols]
+samples: 250000  # training descriptors for the PCA and the centres
+power: 0.5  # signed power of every element
+normalization: regions  # l2: regions (each, then the whole), whole or none
+layers: 1  # descriptors at each position; a descriptor of several scales sets it
+intra: true  # give each centre's vector unit length first

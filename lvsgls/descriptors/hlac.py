@@ -1,0 +1,136 @@
+"""Higher-order local auto-correlation (Otsu and Kurita) of Canny edges and of colours."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import ceil
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.edges import WORD, EdgeDescriptor
+from lvsgls.descriptors.smoothing import smooth
+from lvsgls.encoders.autocorrelation import region_features
+from lvsgls.jit import helper, kernel
+from lvsgls.settings import Between, Count
+
+u64 = np.uint64
+_CENTRE = 4  # of a 3 x 3 window whose pixels are numbered row-major
+
+
+def _masks() -> Array:
+    """The two pixels that each of the 25 masks multiplies with the centre; the centre itself stands for none."""
+    by_shape: dict[frozenset[tuple[int, int]], tuple[int, int]] = {}
+    for pair in combinations([pixel for pixel in range(9) if pixel != _CENTRE], 2):
+        points = [divmod(pixel, 3) for pixel in (_CENTRE, *pair)]
+        top, left = min(points)
+        by_shape.setdefault(frozenset((y - top, x - left) for y, x in points), pair)
+    return np.array([(_CENTRE, pixel) for pixel in (_CENTRE, 5, 8, 7, 6)] + list(by_shape.values()))
+
+
+MASKS = _masks()
+
+
+def hlac(
+    image: ArrayLike,
+    grid: int = 4,
+    smoothing: float = 1.0,
+    low: float = 0.01,
+    high: float = 0.025,
+    resolutions: Sequence[float] = (1.0, 0.5),
+) -> Floats:
+    """The share of each cell's pixels at which each of `MASKS` lies on edges: (grid, grid, 25 * resolutions).
+
+    A resolution is the factor by which the image is shrunk first. See `canny` for the other settings.
+    """
+    return HLAC(grid, smoothing, low, high, resolutions)(image)
+
+
+def color_hlac(image: ArrayLike, grid: int = 4, distance: int = 1) -> Floats:
+    """Eq. 18 on the RGB pixels of each cell, with partners `distance` pixels away: (grid, grid, 45)."""
+    return ColorHLAC(grid, distance)(image)
+
+
+class HLAC(EdgeDescriptor):
+    """The settings of `hlac`."""
+
+    name: ClassVar[str] = "hlac"
+
+    resolutions: Sequence[Annotated[float, Between(0.01, 1)]] = (1.0, 0.5)
+
+    def least_side(self) -> int:
+        return ceil(self.grid / min(self.resolutions))
+
+    def compute(self, image: Floats) -> Floats:
+        return np.concatenate([self._shares(_shrink(image, factor)) for factor in self.resolutions], axis=2)
+
+    def _shares(self, image: Floats) -> Floats:
+        out = np.zeros((self.grid, self.grid, len(MASKS)), np.float32)
+        _mask_shares(self.edge_bits(smooth(image, self.smoothing)), image.shape[1], MASKS, out)
+        return out
+
+
+class ColorHLAC(Descriptor):
+    """The settings of `color_hlac`."""
+
+    name: ClassVar[str] = "color_hlac"
+    worth_caching = False
+    cells_are_regions = True
+
+    grid: Count = 4
+    distance: Count = 1
+
+    @property
+    def needs_color(self) -> bool:
+        return True
+
+    def least_side(self) -> int:
+        return self.grid
+
+    def compute(self, image: Floats) -> Floats:
+        moments = region_features(image, grid=self.grid, displacements="paper", distance=self.distance)
+        return moments.reshape(self.grid, self.grid, -1)
+
+
+def _shrink(image: Floats, factor: float) -> Floats:
+    if factor == 1:
+        return image
+    import cv2
+
+    return cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+
+
+@helper
+def _set_bits(word: int) -> int:
+    """LLVM knows this idiom, and makes one instruction of it."""
+    word -= word >> u64(1) & u64(0x5555555555555555)
+    word = (word & u64(0x3333333333333333)) + (word >> u64(2) & u64(0x3333333333333333))
+    return (word + (word >> u64(4)) & u64(0x0F0F0F0F0F0F0F0F)) * u64(0x0101010101010101) >> u64(56)
+
+
+@kernel
+def _mask_shares(bits: Array, width: int, masks: Array, out: Floats) -> None:
+    height, grid = len(bits) - 2, len(out)
+    window, counts, pixels = np.empty(9, u64), np.empty(len(masks), u64), masks.astype(u64)
+    for row, col in np.ndindex(grid, grid):
+        top, bottom = -(-row * height // grid), -(-(row + 1) * height // grid)
+        left, right = -(-col * width // grid), -(-(col + 1) * width // grid)
+        counts[:] = 0
+        for word in range(left // WORD, (right - 1) // WORD + 1):
+            before, after = max(left - word * WORD, 0), max((word + 1) * WORD - right, 0)
+            inside = ~u64(0) << u64(before) & ~u64(0) >> u64(after)
+            for y in range(top, bottom):
+                centres = bits[y + 1, word + 1] & inside
+                if not centres:
+                    continue
+                for dy in range(3):
+                    middle = bits[y + dy, word + 1]
+                    window[3 * dy] = centres & (middle << u64(1) | bits[y + dy, word] >> u64(63))
+                    window[3 * dy + 1] = centres & middle
+                    window[3 * dy + 2] = centres & (middle >> u64(1) | bits[y + dy, word + 2] << u64(63))
+                for mask in range(len(masks)):
+                    counts[mask] += _set_bits(window[pixels[mask, 0]] & window[pixels[mask, 1]])
+        for mask in range(len(masks)):
+            out[row, col, mask] = counts[mask] / ((bottom - top) * (right - left))

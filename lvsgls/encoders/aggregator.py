@@ -1,0 +1,190 @@
+"""What Fisher vectors and VLAD share: projection, positions, the pyramid and normalisation.
+
+Descriptors stream through in blocks that fit the cache. Each is added once, to its cell in the common
+refinement of the pyramid's levels; a region is a sum of cells.
+"""
+
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.encoders.base import Encoder
+from lvsgls.encoders.pca import PCA
+from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
+from lvsgls.errors import LvsglsError
+from lvsgls.jit import helper, kernel
+from lvsgls.linalg import matmul
+from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.settings import Between, Count, NonNegative
+from lvsgls.simd import padded
+
+f32 = np.float32
+_BLOCK = 1024  # descriptors projected at once
+_TASK = 32768  # descriptors for one thread
+
+
+class Aggregator(Encoder):
+    """Sums, in each region of a pyramid, of how descriptors differ from a vocabulary's words."""
+
+    orders: ClassVar[int]  # vectors for each word
+
+    words: Count = 64
+    descriptor_pca: Count | None = 62
+    positions: bool | NonNegative = 1.0
+    pyramid: Levels = (1, (3, 1))
+    samples: Count = 250_000
+    power: Annotated[float, Between(0.01, 1)] = 0.5
+    normalization: Literal["regions", "whole", "none"] = "regions"
+    layers: Count = 1
+
+    def _learn_words(self, points: Floats, seed: int) -> None:
+        raise NotImplementedError
+
+    def _accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats) -> None:
+        """Add (n, width) points, by cell, to mass (cells, words) and sums (cells, words, orders, width)."""
+        raise NotImplementedError
+
+    def _word_scales(self) -> Floats:
+        """(words, orders) factors on the sums."""
+        return np.ones((self.words, self.orders), f32)
+
+    def _normalises_words(self) -> bool:
+        return False
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        if self.samples < self.words:
+            raise LvsglsError(f"{prefix}samples={self.samples} must be at least {prefix}words={self.words}.")
+
+    def sample_size(self) -> int:
+        return -(-self.samples // self.layers)
+
+    def encoding_shape(self, dimension: int) -> tuple[int, ...]:
+        return (region_count(self.pyramid) * self.orders * self.words * self._point_size(dimension),)
+
+    def _point_size(self, dimension: int) -> int:
+        """Of a descriptor after PCA, with its position."""
+        if dimension % self.layers:
+            raise LvsglsError(
+                f"{dimension} dimensions cannot be split into layers={self.layers} descriptors."
+            )
+        return min(dimension // self.layers, self.descriptor_pca or dimension) + 2 * bool(self.positions)
+
+    def learn(self, sample: Floats, seed: int) -> None:
+        size = self._point_size(sample.shape[1])
+        points = sample.reshape(len(sample) * self.layers, -1)
+        if len(points) < self.words:
+            raise LvsglsError(
+                f"The training images give {len(points)} descriptors, too few for words={self.words}. "
+                "Use fewer words, or a denser descriptor."
+            )
+        self.basis_: Floats | None = None
+        if self.descriptor_pca:
+            pca = PCA(size - 2 * bool(self.positions)).fit(points)
+            self.basis_ = np.zeros((points.shape[1], padded(size)), f32)
+            self.basis_[:, : len(pca.components_)] = pca.components_.T
+            self.origin_ = matmul(pca.mean_[None], self.basis_)[0]
+        # A sample has lost its positions, and those of a dense grid are uniform.
+        places = np.random.default_rng(seed).random((len(points), 2), f32) - f32(0.5)
+        self._learn_words(self._points(points, places, size)[:, :size], seed)
+
+    @serial_blas()
+    def encode(self, descriptors: Floats) -> Floats:
+        """Elements are ordered by region, then order, word and dimension."""
+        (rows, cols, dimension), layers = descriptors.shape, self.layers
+        size = self._point_size(dimension)
+        flat = descriptors.reshape(rows * cols * layers, -1)
+        cell_of_position, regions = pyramid_cells(self.pyramid, rows, cols)
+        cells = np.repeat(cell_of_position, layers)
+        places = np.empty((rows, cols * layers, 2), f32)
+        places[..., 0] = np.repeat((np.arange(cols) + 0.5) / cols - 0.5, layers)
+        places[..., 1] = (np.arange(rows)[:, None] + 0.5) / rows - 0.5
+        places = places.reshape(-1, 2)
+
+        def add_up(task: slice) -> tuple[Floats, Floats, Array]:
+            first, stop = cells[task].min(), cells[task].max() + 1
+            mass = np.zeros((stop - first, self.words), f32)
+            sums = np.zeros((*mass.shape, self.orders, padded(size)), f32)
+            for block in chunks(task.stop - task.start, _BLOCK):
+                points = self._points(flat[task][block], places[task][block], size)
+                self._accumulate(points, cells[task][block] - first, mass, sums)
+            return mass, sums, regions[first:stop]
+
+        out = np.zeros((region_count(self.pyramid), self.orders, self.words, size), f32)
+        counts, scales = np.zeros(len(out)), self._word_scales()
+        for mass, sums, owners in parallel_map(add_up, chunks(len(flat), _TASK)):
+            _pool(mass, sums, owners, scales, counts, out)
+        settings = f32(self.power), self._normalises_words(), self.normalization == "regions"
+        squares = _normalise(out.reshape(len(out), -1, size), counts, *settings)
+        if not np.isfinite(squares):
+            raise LvsglsError("The descriptors are too far from the training ones for float32. Rescale them.")
+        if squares and self.normalization != "none":
+            out *= f32(squares**-0.5)
+        return out.ravel()
+
+    def _points(self, descriptors: Floats, places: Floats, size: int) -> Floats:
+        """(n, d) descriptors after PCA, with their (x, y), padded to whole SIMD vectors."""
+        if self.basis_ is None:
+            points = np.zeros((len(descriptors), padded(size)), f32)
+            points[:, : descriptors.shape[1]] = descriptors
+        else:
+            points = descriptors @ self.basis_
+            points -= self.origin_
+        if self.positions:
+            points[:, size - 2], points[:, size - 1] = (places * f32(self.positions)).T
+        return points
+
+
+@kernel
+def _pool(mass: Floats, sums: Floats, owners: Array, scales: Floats, counts: Array, out: Floats) -> None:
+    """Add the cells' scaled sums, and their numbers of descriptors, to the regions that hold them."""
+    for word, cell in np.ndindex(mass.shape[1], len(mass)):
+        if mass[cell, word]:
+            for region in owners[cell]:
+                counts[region] += mass[cell, word]
+                for order in range(out.shape[1]):
+                    scale = scales[word, order]
+                    for j in range(out.shape[3]):
+                        out[region, order, word, j] += scale * sums[cell, word, order, j]
+
+
+@helper
+def _squared_norm(values: Floats) -> float:
+    squares = f32(0)
+    for j in range(len(values)):
+        squares += values[j] * values[j]
+    return squares
+
+
+@helper
+def _scale(values: Floats, factor: float) -> None:
+    for j in range(len(values)):
+        values[j] *= factor
+
+
+@kernel
+def _normalise(out: Floats, counts: Array, power: float, by_word: bool, by_region: bool) -> float:
+    """Take means, signed powers and l2 norms of (regions, vectors, size) sums; return the total of squares."""
+    whole = 0.0
+    for region in range(len(out)):
+        values, share, squares = out[region].ravel(), f32(1 / max(counts[region], 1)), 0.0
+        if power == 0.5:
+            for j in range(len(values)):
+                values[j] = np.copysign(np.sqrt(abs(values[j]) * share), values[j])
+        elif power == 1:
+            _scale(values, share)
+        else:
+            for j in range(len(values)):
+                values[j] = np.copysign((abs(values[j]) * share) ** power, values[j])
+        for vector in out[region]:
+            own = _squared_norm(vector)
+            if by_word and 0 < own < np.inf:
+                _scale(vector, f32(1 / np.sqrt(own)))
+                own = f32(1)
+            squares += own
+        if by_region and 0 < squares < np.inf:
+            _scale(values, f32(1 / np.sqrt(squares)))
+            squares = 1.0
+        whole += squares
+    return whole
