@@ -37,15 +37,13 @@ class PCA(TransformerMixin, Component):
         self.mean_ = rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
         rows -= self.mean_
         is_wide = rows.shape[1] > len(rows)
-        values, vectors = spectrum(gram(rows if is_wide else rows.T))
-        count = min(self.components or len(values), len(values), len(rows) - 1)
-        values, axes = values[:count], vectors.T[:count]
-        if not count:  # all rows are the same
+        most = min(self.components or len(rows), len(rows) - 1)
+        values, vectors = spectrum(gram(rows if is_wide else rows.T), most)
+        axes = vectors.T
+        if not len(values):  # all rows are the same
             values, axes = np.zeros(1, rows.dtype), np.eye(1, rows.shape[1], dtype=rows.dtype)
         elif is_wide:
             axes = matmul(axes / np.sqrt(values)[:, None], rows)
-        else:
-            axes = axes.copy()
         self.components_, self.explained_variance_ = fix_signs(axes), values / max(len(rows) - 1, 1)
         return self
 
