@@ -47,6 +47,9 @@ MOMENTS = {"encoder": "gls", "center": True, "power": 1.0, "standardize": True, 
 SCENES, OBJECTS = MOMENTS | {"distance": 1}, MOMENTS | {"distance": 2, "map_decay": 0.25}
 SHARED = MOMENTS | {"distance": 2, "power": 0.75}
 FLOORED = {"contrast_floor": 0.01, "root": False}
+FAINT = {"contrast_floor": 0.003, "root": False}
+FOR_SCENES = MOMENTS | {"distance": 1, "power": 0.75, "map_decay": 0.75}
+FOR_OBJECTS = FOR_SCENES | {"distance": 3}
 TWO_BY_TWO = {"grid": 2, "maps": 4}
 
 
@@ -54,6 +57,15 @@ def each(**values: list[Any]) -> list[Settings]:
     """Changes of one setting at a time."""
     return [{key: value} for key, options in values.items() for value in options]
 
+
+AS_PAPER = {"center": False, "power": 1.0, "standardize": False, "map_decay": 0.0}
+ABLATIONS = [
+    *({key: value} for key, value in AS_PAPER.items()),
+    AS_PAPER,
+    AS_PAPER | {"encoder": "mean", "weighting": "none"},
+    *each(encoder=["glc"], weighting=["eigen"], grid=[4]),
+    {"geometry": "sqrt", "power": 1.0, "standardize": False, "grid": 4},
+]
 
 # (data set, descriptor, starting point, changes to try)
 ROUNDS: list[tuple[str, str, Settings, list[Settings]]] = [
@@ -149,6 +161,41 @@ ROUNDS: list[tuple[str, str, Settings, list[Settings]]] = [
         PATCHES | {"noise": 0.01} | SHARED | TWO_BY_TWO,
         each(power=[1.0], distance=[1], map_decay=[0.75], step=[3], radius=[8]),
     ),
+    # Third round: one distance for all of a data set's descriptors, so each adapts its own step.
+    (
+        "scene15",
+        "hog",
+        FINE | FAINT | FOR_SCENES | {"grid": 6},
+        [*each(root=[True], step=[4], smoothing=[0.5]), {"cell": 2, "step": 4}, {"cell": 2, "root": True}],
+    ),
+    (
+        "scene15",
+        "sift_cell",
+        FINE | FAINT | FOR_SCENES | {"grid": 8},
+        [*each(root=[True], cell=[2]), *({"cell": c, "parts": p} for c in ([1, 4], [2, 8]) for p in (1, 2))],
+    ),
+    (
+        "scene15",
+        "self_similarity",
+        PATCHES | FOR_SCENES | TWO_BY_TWO,
+        each(noise=[0.015], step=[4], maps=[2]),
+    ),
+    ("caltech101", "hog", COARSE | FAINT | FOR_OBJECTS | {"grid": 8}, each(cell=[6])),
+    (
+        "caltech101",
+        "sift_cell",
+        COARSE | FAINT | FOR_OBJECTS | {"grid": 8},
+        [{"cell": 6}, {"cell": [2, 8], "parts": 2}],
+    ),
+    (
+        "caltech101",
+        "self_similarity",
+        PATCHES | {"noise": 0.03, "smoothing": 1.0} | FOR_OBJECTS | TWO_BY_TWO,
+        each(radius=[16]),
+    ),
+    # Last, from the defaults: what each departure from the paper is worth.
+    ("scene15", "hog", FINE | FAINT | FOR_SCENES | {"grid": 6}, ABLATIONS),
+    ("caltech101", "sift_cell", COARSE | FAINT | FOR_OBJECTS | {"grid": 8}, ABLATIONS),
 ]
 
 

@@ -1,7 +1,7 @@
 name: gls
 grid: ${scenes_or_objects:4,8}  # regions along each side, or cells: one for each descriptor
 displacements: paper  # paper, axes, diagonals, none or [[dy, dx], ...]
-distance: ${scenes_or_objects:1,2}  # multiplies the displacements; a list gives several sets
+distance: ${scenes_or_objects:1,3}  # multiplies the displacements; a list gives several sets
 weighting: fisher  # weight maps: fisher, eigen or none
 maps: auto  # how many, or auto: chosen on the training images
 pca: auto  # dimensions kept, auto, or null for no PCA
@@ -10,7 +10,7 @@ parts: 1  # moments of the descriptor's equal parts apart, as for several scales
 descriptor_pca: null  # shorten the descriptors first, as GLS of full SIFT needs
 geometry: none  # log or sqrt of the joint moment matrix, or none
 center: true  # subtract the products of the means; the paper does not
-power: 1.0  # signed power of the region features; the paper has 1
+power: 0.75  # signed power of the region features; the paper has 1
 standardize: true  # power of its spread that divides each feature; the paper has 0
-map_decay: 0.5  # power of its eigenvalue that scales each map; the paper has 0
+map_decay: 0.75  # power of its eigenvalue that scales each map; the paper has 0
 map_shrinkage: 0.0  # regularises the Fisher maps' scatter; the paper has 0

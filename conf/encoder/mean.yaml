@@ -12,5 +12,5 @@ geometry: none  # no effect here; accepted so that one sweep can cover mean, glc
 center: true  # subtract the products of the means; the paper does not
 power: 1.0  # signed power of the region features; the paper has 1
 standardize: false  # power of its spread that divides each feature; the paper has 0
-map_decay: 0.5  # power of its eigenvalue that scales each map; the paper has 0
+map_decay: 0.75  # power of its eigenvalue that scales each map; the paper has 0
 map_shrinkage: 0.0  # regularises the Fisher maps' scatter; the paper has 0

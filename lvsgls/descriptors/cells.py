@@ -33,12 +33,12 @@ class CellDescriptor(Descriptor):
     signed: ClassVar[bool]
     phase: ClassVar[float]
 
-    cell: Count | Sequence[Count] = 2
-    step: Count = 2
+    cell: Count | Sequence[Count] = 3
+    step: Count = 3
     smoothing: NonNegative | Sequence[NonNegative] = 0.0
     normalization: Normalization = "block"
-    contrast_floor: NonNegative = 0.0
-    root: bool = True
+    contrast_floor: NonNegative = 0.003
+    root: bool = False
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)

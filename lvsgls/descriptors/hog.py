@@ -9,7 +9,10 @@ from lvsgls.descriptors.cells import CellDescriptor
 
 
 def hog(image: ArrayLike, **settings: Any) -> Floats:
-    """(rows, cols, 9): bin k is centred at 20 k degrees. `settings` are those of `HOG`."""
+    """(rows, cols, 9): bin k is centred at 20 k degrees.
+
+    The settings are `cell`, `step`, `smoothing`, `normalization`, `contrast_floor` and `root`.
+    """
     return HOG(**settings)(image)
 
 

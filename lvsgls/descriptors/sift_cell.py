@@ -9,7 +9,10 @@ from lvsgls.descriptors.cells import CellDescriptor
 
 
 def sift_cell(image: ArrayLike, **settings: Any) -> Floats:
-    """(rows, cols, 8 a scale): bin k is centred at 45 k degrees. `settings` are those of `SiftCell`."""
+    """(rows, cols, 8 a scale): bin k is centred at 45 k degrees.
+
+    The settings are `cell`, `step`, `smoothing`, `normalization`, `contrast_floor` and `root`.
+    """
     return SiftCell(**settings)(image)
 
 

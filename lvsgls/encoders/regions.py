@@ -28,7 +28,19 @@ from lvsgls.encoders.weight_maps import as_labels, as_regions
 from lvsgls.errors import LvsglsError
 from lvsgls.settings import Auto, Between, Count, NonNegative
 
+Power = Annotated[float, Between(0.01, 1)]
 _DESCRIPTOR_SAMPLE = 50_000
+
+
+def _signed_power(values: Floats, power: float) -> None:
+    """In place. The default goes through square roots, which are many times as fast as a general power."""
+    sizes = np.abs(values)
+    if power == 0.75:
+        np.sqrt(sizes, out=sizes)
+        sizes *= np.sqrt(sizes)
+    else:
+        sizes **= float(power)
+    np.copysign(sizes, values, out=values)
 
 
 class RegionEncoder(Encoder):
@@ -45,9 +57,9 @@ class RegionEncoder(Encoder):
     descriptor_pca: Count | None = None
     geometry: Geometry = "none"
     center: bool = True
-    power: Annotated[float, Between(0.01, 1)] = 1.0
+    power: Power = 0.75
     standardize: bool = True
-    map_decay: NonNegative = 0.5
+    map_decay: NonNegative = 0.75
     map_shrinkage: NonNegative = 0.0
 
     def offsets(self) -> Offsets:
@@ -108,7 +120,7 @@ class RegionEncoder(Encoder):
             parts = np.split(descriptors, self.parts, axis=2)
             features = np.hstack([self._moments(np.ascontiguousarray(part), grid, offsets) for part in parts])
         if self.power != 1:
-            np.copysign(np.abs(features) ** float(self.power), features, out=features)
+            _signed_power(features, self.power)
         return features
 
     def _shortened(self, descriptors: Floats, size: int) -> Floats:
@@ -185,6 +197,7 @@ class Mean(RegionEncoder):
 
     name = "mean"
     weighting: Weighting = "none"
+    power: Power = 1.0
     standardize: bool = False
 
     def offsets(self) -> Offsets:

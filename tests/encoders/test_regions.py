@@ -48,7 +48,10 @@ def test_parts_cells_and_power():
     assert_array_equal(GLS(grid=4, parts=2, **AS_PAPER).encode(PHI), apart)
     assert GLS(grid=4, parts=2).encoding_shape(4) == apart.shape
     assert_array_equal(Mean(grid="cells", power=1.0).encode(PHI), PHI.reshape(-1, 4))
-    assert_allclose(Mean(grid="cells", power=0.5).encode(-PHI), -np.sqrt(PHI.reshape(-1, 4)), atol=1e-6)
+    for power in (0.3, 0.75):
+        assert_allclose(
+            Mean(grid="cells", power=power).encode(-PHI), -(PHI.reshape(-1, 4) ** power), atol=1e-6
+        )
 
 
 def test_descriptor_pca_keeps_its_shape_where_axes_are_null():
