@@ -21,6 +21,11 @@ class Descriptor(Component):
         """Whether `compute` takes (H, W, 3) and not (H, W)."""
         return False
 
+    @property
+    def layers(self) -> int:
+        """How many descriptors of one kind, such as scales, lie side by side at each position."""
+        return 1
+
     def least_side(self) -> int:
         """The shortest image side that gives a descriptor."""
         return 1
@@ -29,13 +34,17 @@ class Descriptor(Component):
         """The descriptor array of a checked, C-ordered float32 image that is large enough."""
         raise NotImplementedError
 
-    def describe(self, image: Floats) -> Floats:
-        """`compute`, after refusing an image that is too small."""
+    def check_size(self, image: Floats) -> None:
+        """Refuse an image that is too small."""
         if min(image.shape[:2]) < (least := self.least_side()):
             raise LvsglsError(
                 f"The image is {image.shape[1]} x {image.shape[0]} pixels, but {self.name} with these "
                 f"settings needs at least {least} x {least}."
             )
+
+    def describe(self, image: Floats) -> Floats:
+        """`check_size`, then `compute`."""
+        self.check_size(image)
         return self.compute(image)
 
     def __call__(self, image: ArrayLike | Any) -> Floats:

@@ -34,14 +34,18 @@ class Neighborhood(Descriptor):
     def compute(self, image: Floats) -> Floats:
         return self.derive(self.base.compute(image))
 
-    def derive(self, descriptors: Floats) -> Floats:
-        """This descriptor's array, from a checked array of the base's."""
+    def check_array(self, descriptors: Floats) -> None:
+        """Refuse a base array that holds no whole region."""
         rows, cols, _ = descriptors.shape
         if min(rows, cols) < self.size:
             raise LvsglsError(
                 f"The descriptor array is {rows} x {cols}, but {self.name} with size={self.size} "
                 f"needs at least {self.size} x {self.size}."
             )
+
+    def derive(self, descriptors: Floats) -> Floats:
+        """This descriptor's array, from a checked array of the base's."""
+        self.check_array(descriptors)
         return self.combine(descriptors)
 
     def combine(self, descriptors: Floats) -> Floats:

@@ -6,13 +6,18 @@ margin. Integer products, twice as fast as float ones and over fewer dimensions,
 whose bound can still beat the k-th best get their true distance. The basis changes the speed, never the answer.
 """
 
+from typing import Annotated
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import gram, matmul
 from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.settings import Between, check_value
 from lvsgls.simd import (
     LANES,
     broadcast,
@@ -34,6 +39,19 @@ _LONGEST_WORD = 8000  # in sketch units
 _LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
 _NEVER = 2**31 - 1  # the score of padding
 _BLOCK = 1024  # queries in one task
+
+
+def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple[Array, Floats]:
+    """For (..., d) descriptors, the k nearest of (K, d) words: (..., k) numbers and squared distances."""
+    shape = np.shape(descriptors)
+    if np.ndim(words) != 2 or shape[-1:] != np.shape(words)[1:]:
+        raise LvsglsError(f"Descriptors of shape {shape} need words of shape (K, d), not {np.shape(words)}.")
+    queries = as_descriptors(np.reshape(descriptors, (1, -1, shape[-1])))[0]
+    codebook = as_descriptors(np.asarray(words)[None])[0]
+    check_value("k", k, Annotated[int, Between(1, len(codebook))])
+    basis = search_basis(codebook, queries, k) if len(queries) > 16 * len(codebook) else None
+    nearest, distances = WordIndex(codebook, basis).search(queries, k)
+    return nearest.reshape(*shape[:-1], k), distances.reshape(*shape[:-1], k)
 
 
 class WordIndex:
@@ -95,7 +113,7 @@ def search_basis(words: Floats, queries: Floats, k: int) -> Floats:
     word_squares, probe_squares = np.square(words).sum(axis=1), np.square(probes).sum(axis=1)
     squares = probe_squares[:, None] + word_squares
     kth = np.partition(squares - 2 * probes @ words.T, k - 1, axis=1)[:, k - 1 : k]
-    exact_cost = 30 + dimension / 5  # in cycles, as are all costs here
+    exact_cost = 50 + dimension / 3  # in cycles, as are all costs here
     costs = {0: dimension * count / 32 + k * exact_cost}
     for size in {2 * round(4 * 1.25**power) - 1 for power in range(32)}:
         if size < axes.shape[1]:

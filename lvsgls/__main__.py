@@ -1,0 +1,5 @@
+"""`python -m lvsgls`."""
+
+from lvsgls.cli.main import main
+
+raise SystemExit(main())

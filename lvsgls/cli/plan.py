@@ -1,0 +1,158 @@
+"""A command line as a plan: the jobs of its sweep, and how to run and report them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from math import prod
+from typing import Any, Literal
+
+from omegaconf import DictConfig
+
+from lvsgls.cli.configs import GROUPS, Configs, dotted, plain
+from lvsgls.cli.jobs import JobBuilder, Point
+from lvsgls.cli.overrides import Axes, parse_axes
+from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.files import digest_values
+from lvsgls.reporting.options import PlotOptions
+from lvsgls.settings import Count, check_settings
+from lvsgls.studies.job import Job
+
+_MOST_JOBS = 10_000
+_PAPER_STILL_APPLIES = ("dataset", "dataset.root", "trials", "seed", "label", "study")
+
+
+@dataclass
+class RunOptions:
+    """The settings that change no result."""
+
+    output: str | None
+    threads: Count | None
+    report: bool
+    cache: bool
+    dry_run: bool
+    save_model: bool | Literal["all"]
+
+
+@dataclass
+class Plan:
+    jobs: list[Job]
+    options: RunOptions
+    plot: PlotOptions
+    config: DictConfig  # Hydra's, for its launchers
+
+
+def plot_options(settings: Point) -> PlotOptions:
+    """From the keys that start with "plot."."""
+    plot = PlotOptions(**{field.name: settings.get(f"plot.{field.name}") for field in fields(PlotOptions)})
+    if isinstance(plot.average, str):
+        plot.average = [plot.average]
+    check_settings(plot, "plot.")
+    return plot
+
+
+def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
+    """Every key and value is checked here, before any job runs."""
+    typed = parse_axes(arguments, configs)
+    config = _composed(typed, configs)
+    settings = _own_settings(config, configs)
+    rows, variants = settings.pop("rows"), settings.pop("variants")
+    swept = parse_axes(
+        [f"{key}={text}" for key, text in plain(config.hydra.sweeper.get("params") or {}).items()], configs
+    )
+    run_keys = [field.name for field in fields(RunOptions)] + [
+        f"plot.{field.name}" for field in fields(PlotOptions)
+    ]
+    run = {key: settings.pop(key, None) for key in run_keys}
+    for axes in (swept, typed):
+        run |= {key: _single(key, axes.pop(key)) for key in run_keys if key in axes}
+    options = RunOptions(**{field.name: run[field.name] for field in fields(RunOptions)})
+    check_settings(options)
+    if "dataset.root" in typed and "dataset" not in (typed | swept) and settings["dataset"] == "demo":
+        typed["dataset"] = ["folder"]
+    builder, jobs = JobBuilder(configs, settings), dict[str, Job]()
+    for point, paper in _points(rows, variants, swept, typed):
+        job = builder.build(point, paper)
+        twin = jobs.setdefault(digest_values(job.settings()), job)
+        twin.trials = max(twin.trials, job.trials)
+    _check_keys(
+        [*typed, *swept, *settings, *(key for row in rows + variants for key in row if key != "paper")],
+        {*builder.known, *run_keys, "experiment"},
+        typed,
+    )
+    return Plan(list(jobs.values()), options, plot_options(run), config)
+
+
+def _single(key: str, values: list[Any]) -> Any:
+    if len(values) > 1 and key != "plot.average":
+        raise LvsglsError(f"{key} takes one value: it cannot be swept.")
+    return values[0] if len(values) == 1 else values
+
+
+def _composed(typed: Axes, configs: Configs) -> DictConfig:
+    """Hydra's config with the named experiment; with nothing named, the demo's sweep."""
+    names_a_method = any(key.partition(".")[0] in (*GROUPS, "channels", "study") for key in typed)
+    name = _single("experiment", typed.pop("experiment", [None if names_a_method else "demo"]))
+    if name is None:
+        return configs.compose()
+    configs.check_option("experiment", name)
+    return configs.compose(f"experiment={name}")
+
+
+def _own_settings(config: DictConfig, configs: Configs) -> Point:
+    """The settings of config.yaml and the experiment, without those that a group's own file gave."""
+    nested = {key: plain(config[key]) for key in map(str, config) if key != "hydra"}
+    subject = nested["dataset"]["subject"]
+    for group in GROUPS:
+        if name := config.hydra.runtime.choices.get(group):
+            usual = configs.option(group, name, subject)
+            nested[group] = {
+                key: value for key, value in nested[group].items() if key not in usual or value != usual[key]
+            } | {"name": name}
+    lists = {
+        key: [
+            dotted({k: v for k, v in row.items() if k != "paper"}) | {"paper": row.get("paper", {})}
+            for row in nested.pop(key)
+        ]
+        for key in ("rows", "variants")
+    }
+    return dotted(nested) | lists
+
+
+def _points(
+    rows: list[Point], variants: list[Point], swept: Axes, typed: Axes
+) -> Iterator[tuple[Point, dict[str, list[float]]]]:
+    """Each combination of settings, with the paper's figures while the settings are still the paper's."""
+    if prod(map(len, (swept | typed).values())) * max(len(rows), 1) * max(len(variants), 1) > _MOST_JOBS:
+        raise LvsglsError(
+            f"The sweep has over {_MOST_JOBS:,} configurations. Split it, into one output if you like."
+        )
+    for values in product(*(swept | typed).values()):
+        point = dict(zip(swept | typed, values, strict=True))
+        asked = {key: point[key] for key in typed}
+        for row, variant in product(_matching(rows, asked), _matching(variants, asked)):
+            usual = {key: point[key] for key in swept if point[key] in swept[key]} | row | variant
+            is_papers = all(
+                key in _PAPER_STILL_APPLIES or usual.get(key, ...) == value for key, value in asked.items()
+            )
+            settings = {
+                key: value for key, value in (point | row | variant | asked).items() if key != "paper"
+            }
+            yield settings, row.get("paper", {}) if is_papers else {}
+
+
+def _matching(rows: list[Point], asked: Point) -> list[Point]:
+    """A typed value that some of an experiment's rows have selects them; any other overrides them all."""
+    for key, value in asked.items():
+        rows = [row for row in rows if key in row and row[key] == value] or rows
+    return rows or [{}]
+
+
+def _check_keys(keys: Sequence[str], known: set[str], typed: Axes) -> None:
+    """An experiment's key may lose its meaning when the user picks other parts, but a typed one must have one."""
+    changes_parts = typed.keys() & {*GROUPS, "channels", "descriptor.base", "label"} - {"dataset"}
+    for key in keys:
+        if key not in known and (key in typed or not changes_parts):
+            group, dot, _ = key.rpartition(".")
+            siblings = sorted(name for name in known if name.rpartition(".")[0] == group)
+            tops = sorted({name.partition(".")[0] for name in known})
+            raise unknown_choice("key", key, siblings if dot and siblings else tops)

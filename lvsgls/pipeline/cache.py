@@ -1,0 +1,121 @@
+"""The stage cache: a disposable folder of results, named by digests of all that they depend on.
+
+Every name includes a digest of the package's own source, so no edit or upgrade can meet a stale entry. Files
+appear by renaming and are checked when read. A cache that is damaged, full or read-only just costs time.
+"""
+
+import os
+import shutil
+import zipfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import PIL
+from filelock import FileLock
+
+from lvsgls.files import digest, digest_values
+from lvsgls.pipeline.cache_folder import cache_folder, size_cap, stored_files
+from lvsgls.pipeline.meter import count, stage
+from lvsgls.pipeline.shelf import Shelf
+from lvsgls.pipeline.state import read_state, write_state
+
+Value = TypeVar("Value")
+_SPARE_DISK = 2**30  # left free for results
+
+
+@cache
+def _code_digest() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(path for path in package.rglob("*.py") if path.parent.name not in ("cli", "reporting"))
+    return digest_values([digest(path.read_bytes()) for path in files], np.__version__, PIL.__version__)
+
+
+class Cache:
+    """The cache under `root`, by default $LVSGLS_CACHE. A key of None stands for something not to be kept."""
+
+    is_on = True
+
+    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+        self.folder, self.cap = cache_folder(root), size_cap()
+
+    def _path(self, key: str) -> Path:
+        return self.folder / digest_values(key, _code_digest())
+
+    def room(self) -> int:
+        """The bytes that one stage may write: half the cap, so that it cannot push out its own start."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            return min(self.cap, shutil.disk_usage(self.folder).free - _SPARE_DISK) // 2
+        except OSError:
+            return 0
+
+    def shelf(self, key: str | None, share: float = 1) -> Shelf | None:
+        """The per-image arrays of one stage, which may fill that `share` of the room."""
+        return Shelf(self._path(key), int(self.room() * share)) if key else None
+
+    def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
+        """`compute()`, or its stored result. Of several processes one computes and the others wait."""
+        if key is None:
+            return compute()
+        path = self._path(key).with_suffix(".npz")
+        with ExitStack() as held:
+            with stage("cache_load"):
+                if (found := _read(path)) is None and self.room() > 0:
+                    with suppress(OSError, NotImplementedError):
+                        held.enter_context(FileLock(path.with_suffix(".lock")))
+                    found = _read(path)
+            if found is not None:
+                count("cache_hits")
+                return found[0]
+            count("cache_misses")
+            value = compute()
+            if self.room() > getattr(value, "nbytes", 0):
+                with stage("cache_store"), suppress(OSError):
+                    write_state(path, [value])
+            return value
+
+    def trim(self) -> None:
+        """Delete the least recently used files until the cache is under its cap."""
+        files = stored_files(self.folder)
+        excess = sum(file.size for file in files) - self.cap
+        for file in sorted(files) if excess > 0 else []:
+            if excess <= 0:
+                break
+            with suppress(OSError):
+                os.unlink(file.path)  # noqa: PTH108
+                excess -= file.size
+                if (parent := Path(file.path).parent) != self.folder:
+                    parent.rmdir()  # fails while the shelf has other packs
+
+
+def _read(path: Path) -> list[Any] | None:
+    try:
+        with path.open("rb") as file, np.load(file) as arrays:
+            found = read_state(arrays)
+    except (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile):
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return found
+
+
+class NoCache(Cache):
+    """Keeps nothing."""
+
+    is_on = False
+
+    def __init__(self) -> None:
+        pass
+
+    def shelf(self, key: str | None, share: float = 1) -> None:
+        return None
+
+    def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
+        return compute()
+
+    def trim(self) -> None:
+        pass

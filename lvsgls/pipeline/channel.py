@@ -1,0 +1,49 @@
+"""A channel: one descriptor with its encoder, and the names under which its stages are cached."""
+
+from typing import Any
+
+from lvsgls.component import Component
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.custom import Custom
+from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.encoders.base import Encoder
+from lvsgls.files import digest_values
+from lvsgls.pipeline.state import fitted_state, state_digest
+
+
+def lineage(descriptor: Descriptor) -> list[Descriptor]:
+    """The descriptor, its base, and so on down to the one that reads the input."""
+    return [descriptor, *lineage(descriptor.base)] if isinstance(descriptor, Neighborhood) else [descriptor]
+
+
+def descriptor_key(descriptor: Descriptor, max_side: int | None) -> str | None:
+    """A digest of all that decides the descriptor array but the image; None if that cannot be known."""
+    parts: list[Any] = [max_side]
+    for link in lineage(descriptor):
+        code = link.fingerprint() if isinstance(link, Custom) else type(link).__module__.startswith("lvsgls.")
+        if not code:
+            return None
+        settings = {key: value for key, value in link.get_params(deep=False).items() if key != "base"}
+        parts.append((type(link).__name__, link.version, code, settings))
+    return digest_values(parts)
+
+
+def derived_key(key: str | None, *values: Any) -> str | None:
+    """The key of a later stage."""
+    return key and state_digest(key, *values)
+
+
+class Channel(Component):
+    """Fitted by `ImageClassifier`: `descriptor_dimension_`, `encoding_shape_`, and for the GLS family `reducer_`."""
+
+    descriptor: Descriptor
+    encoder: Encoder
+    max_side: int | None = None
+
+    def encoding_key(self) -> str | None:
+        """A digest of all that decides an image's encoding, including what the encoder has learned."""
+        encoder = self.encoder
+        if not type(encoder).__module__.startswith("lvsgls."):
+            return None
+        identity = type(encoder).__name__, encoder.version, encoder.encoding_settings()
+        return derived_key(descriptor_key(self.descriptor, self.max_side), identity, fitted_state(encoder))

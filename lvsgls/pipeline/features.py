@@ -1,0 +1,170 @@
+"""Fitting the channels, and turning sources into the rows that a classifier takes."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.data.sources import Source
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.encoders.reduction import RegionReducer
+from lvsgls.encoders.regions import RegionEncoder
+from lvsgls.files import digest_values
+from lvsgls.pipeline.cache import Cache
+from lvsgls.pipeline.channel import Channel, derived_key, descriptor_key
+from lvsgls.pipeline.meter import count, stage
+from lvsgls.pipeline.state import fitted_state
+from lvsgls.pipeline.streaming import Describer, extract, for_each, sample_descriptors
+
+
+class Training(NamedTuple):
+    """What a model may learn from."""
+
+    sources: Sequence[Source]
+    labels: Array
+    groups: Array | None
+    seed: int
+    shrinkages: Sequence[float]  # of the LDA that scores an encoder's dimensions
+
+
+def _digest(sources: Sequence[Source]) -> str:
+    return digest_values("".join(source.digest for source in sources))
+
+
+def array_shape(descriptor: Descriptor, source: Source, max_side: int | None, cache: Cache) -> list[int]:
+    """The rows, columns and dimension of one input's descriptor array."""
+
+    def shape() -> list[int]:
+        found: list[int] = []
+        describer = Describer([descriptor], max_side)
+        for_each([source], [0], lambda _: found.extend(describer.array(descriptor, source, {}).shape), "")
+        return found
+
+    with stage("extract"):
+        return cache.remember(
+            derived_key(descriptor_key(descriptor, max_side), "shape", source.digest), shape
+        )
+
+
+def measure(channel: Channel, source: Source, cache: Cache) -> None:
+    """Find the channel's shapes on one input, and refuse an encoder that does not suit the descriptor."""
+    descriptor, encoder = channel.descriptor, channel.encoder
+    rows, cols, dimension = array_shape(descriptor, source, channel.max_side, cache)
+    if descriptor.layers > 1 and hasattr(encoder, "layers"):
+        encoder.set_params(layers=descriptor.layers)
+    channel.descriptor_dimension_ = dimension
+    channel.encoding_shape_ = [size or rows * cols for size in encoder.encoding_shape(dimension)]
+
+
+class _Batch:
+    """Some sources' encodings, extracted for all channels in one pass, and only if one of them is needed."""
+
+    def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
+        self.channels, self.sources, self.cache = channels, sources, cache
+        self.digest = _digest(sources)
+
+    @cached_property
+    def _extracted(self) -> tuple[Floats, list[Floats]]:
+        """Vectors that need no reduction lie side by side in one array, so that they are never copied."""
+        shapes = [channel.encoding_shape_ for channel in self.channels]
+        widths = [shape[0] for shape in shapes if len(shape) == 1]
+        vectors = np.empty((len(self.sources), sum(widths)), np.float32)
+        columns = iter(np.split(vectors, np.cumsum(widths)[:-1], axis=1))
+        outs = [next(columns) if len(s) == 1 else np.empty((len(vectors), *s), np.float32) for s in shapes]
+        extract(self.channels, self.sources, self.cache, outs)
+        return vectors, outs
+
+    def encodings(self, index: int) -> Floats:
+        return self._extracted[1][index]
+
+    def rows(self, reducers: "Reducers") -> tuple[Floats, list[int]]:
+        """The classifier's (n, width) input, and each channel's share of the width."""
+        blocks = [self._block(index, *reducers[index]) for index in range(len(self.channels))]
+        is_whole = all(reducer is None for reducer, _ in reducers)
+        return self._extracted[0] if is_whole else np.hstack(blocks), [block.shape[1] for block in blocks]
+
+    def _block(self, index: int, reducer: RegionReducer | None, key: str | None) -> Floats:
+        if reducer is None:
+            return self.encodings(index)
+        nested = self.cache.remember(
+            derived_key(key, self.digest), lambda: reducer.transform(self.encodings(index))
+        )
+        return nested[:, : self.channels[index].pca_]
+
+
+# For each channel, its reducer and that reducer's cache key. A keyed reducer keeps all its components, so that
+# its cached output serves every PCA size.
+Reducers = list[tuple[RegionReducer | None, str | None]]
+
+
+def fit_channels(
+    channels: Sequence[Channel], training: Training, cache: Cache
+) -> tuple[Floats, list[int], Reducers]:
+    """Fit the channels in place. Returns the training rows, the channels' widths and their reducers."""
+    batch = _Batch(channels, training.sources, cache)
+    for channel in channels:
+        measure(channel, training.sources[0], cache)
+    for channel in channels:
+        _learn_encoder(channel, training, batch)
+    reducers = [_fit_reducer(index, training, batch) for index in range(len(channels))]
+    with stage("reduce"):
+        return *batch.rows(reducers), reducers
+
+
+def feature_rows(
+    channels: Sequence[Channel], reducers: Reducers, sources: Sequence[Source], cache: Cache
+) -> Floats:
+    """The classifier's input for fitted channels."""
+    return _Batch(channels, sources, cache).rows(reducers)[0]
+
+
+def _learn_encoder(channel: Channel, training: Training, batch: _Batch) -> None:
+    def learn() -> dict[str, Any]:
+        encoder = clone(channel.encoder)
+        encoder.learn(
+            sample_descriptors(channel, training.sources, training.seed, batch.cache), training.seed
+        )
+        return fitted_state(encoder)
+
+    if channel.encoder.sample_size():
+        with stage("learn_encoder"):
+            key = derived_key(channel.encoding_key(), "learned", batch.digest, training.seed)
+            vars(channel.encoder).update(batch.cache.remember(key, learn))
+
+
+def _fit_reducer(index: int, training: Training, batch: _Batch) -> tuple[RegionReducer | None, str | None]:
+    channel = batch.channels[index]
+    encoder, channel.reducer_ = channel.encoder, None
+    if not isinstance(encoder, RegionEncoder):
+        return None, None
+    key = derived_key(channel.encoding_key(), batch.digest, training.labels)
+
+    def choose() -> list[Any]:
+        return list(
+            encoder.choose(batch.encodings(index), training.labels, training.groups, training.shrinkages)
+        )
+
+    def decompose() -> RegionReducer:
+        count("decompositions")
+        return unfitted.fit(batch.encodings(index), training.labels)
+
+    maps = channel.encoding_shape_[0] if encoder.weighting == "none" else encoder.maps
+    pca = encoder.pca
+    if "auto" in (maps, pca):
+        with stage("choose"):
+            asked = encoder.reducer(None), maps, pca, training.groups, list(training.shrinkages)
+            maps, pca = batch.cache.remember(derived_key(key, "choice", *asked), choose)
+    assert isinstance(maps, int | np.integer) and not isinstance(pca, str)
+    unfitted = encoder.reducer(maps)
+    with stage("reduce"):
+        key = derived_key(key, unfitted) if batch.cache.is_on else None
+        reducer = batch.cache.remember(key, decompose)
+    channel.maps_, channel.pca_, channel.reducer_ = (
+        min(maps, channel.encoding_shape_[0]),
+        pca,
+        reducer.truncated(pca),
+    )
+    return reducer if key else channel.reducer_, key

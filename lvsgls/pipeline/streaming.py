@@ -1,0 +1,193 @@
+"""Images to encodings, one image at a time on each thread, while its arrays are in the processor's cache."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lvsgls.arrays import Floats
+from lvsgls.data.sources import Source
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.custom import SavedArrays
+from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.encoders.base import sample_rows
+from lvsgls.errors import LvsglsError
+from lvsgls.files import digest_values
+from lvsgls.parallel import chunks, parallel_map, thread_count
+from lvsgls.pipeline.cache import Cache
+from lvsgls.pipeline.channel import Channel, descriptor_key, lineage
+from lvsgls.pipeline.meter import count, progress, stage
+from lvsgls.pipeline.shelf import Shelf
+
+_SAMPLED_IMAGES = 500  # more would mean decoding most training images twice, for no better codebook
+_NAMED_FAULTS = 30
+
+
+class Mirrored(Source):
+    """A source flipped left to right."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.name, self.path, self.array = source, source.name, source.path, source.array
+
+    @property
+    def digest(self) -> str:
+        return digest_values(self.source.digest, "mirrored")
+
+    def load(self, max_side: int | None = None, color: bool = False) -> Floats:
+        return np.ascontiguousarray(self.source.load(max_side, color)[:, ::-1])
+
+    def load_array(self) -> Floats:
+        raise LvsglsError("Saved descriptor arrays cannot be mirrored: set mirror=false.")
+
+
+class Describer:
+    """Computes several descriptors of an image, decoding it once and sharing what they have in common."""
+
+    def __init__(self, descriptors: Sequence[Descriptor], max_side: int | None) -> None:
+        self.max_side = max_side
+        self.links = {id(link): link for descriptor in descriptors for link in lineage(descriptor)}
+        self.keys = {number: descriptor_key(link, max_side) for number, link in self.links.items()}
+        self.shelves: dict[str, Shelf] = {}
+        self.computed: list[None] = []  # one item for each array computed; appending is atomic
+
+    @contextmanager
+    def using(self, cache: Cache) -> Iterator[None]:
+        """Keep the dear descriptors in `cache` inside the block."""
+        dear = {key for number, key in self.keys.items() if key and self.links[number].worth_caching}
+        with ExitStack() as stack:
+            shelves = {key: cache.shelf(key, 0.5 / len(dear)) for key in dear}
+            self.shelves = {key: stack.enter_context(shelf) for key, shelf in shelves.items() if shelf}
+            yield
+        count("descriptor_arrays", len(self.computed))
+
+    def array(self, descriptor: Descriptor, source: Source, known: dict[Any, Floats]) -> Floats:
+        """The descriptor array. `known` holds what has been computed for this source so far."""
+        key = self.keys[id(descriptor)] or id(descriptor)
+        if key not in known:
+            shelf = self.shelves.get(str(key))
+            if (found := shelf and shelf.get(source.digest)) is None:
+                found = self._compute(descriptor, source, known)
+                self.computed.append(None)
+                if shelf:
+                    shelf.put(source.digest, found)
+            known[key] = found
+        return known[key]
+
+    def _compute(self, descriptor: Descriptor, source: Source, known: dict[Any, Floats]) -> Floats:
+        if isinstance(descriptor, SavedArrays):
+            return source.load_array()
+        image = ("image", descriptor.needs_color)
+        if isinstance(descriptor, Neighborhood):
+            try:
+                return descriptor.derive(self.array(descriptor.base, source, known))
+            except LvsglsError:
+                if image in known:  # the least size in pixels is the better message
+                    descriptor.check_size(known[image])
+                raise
+        if image not in known:
+            known[image] = source.load(self.max_side, descriptor.needs_color)
+        return descriptor.describe(known[image])
+
+
+def for_each(
+    sources: Sequence[Source], rows: Sequence[int], work: Callable[[int], object], title: str
+) -> None:
+    """Call `work(row)` on all threads. A bad input does not stop the rest: all are named at the end."""
+    faults: list[str] = []
+
+    def run(batch: slice) -> None:
+        for row in rows[batch]:
+            try:
+                work(row)
+            except LvsglsError as error:
+                name = sources[row].path or sources[row].name
+                faults.append(str(error) if name in str(error) else f"{name}: {error}")
+        advance(batch.stop - batch.start)
+
+    with progress(title, len(rows)) as advance:
+        parallel_map(run, chunks(len(rows), max(1, min(8, len(rows) // (8 * thread_count())))))
+    if faults:
+        lines = sorted(set(faults))
+        more = [f"... and {len(lines) - _NAMED_FAULTS} more"] if len(lines) > _NAMED_FAULTS else []
+        heading = [f"{len(lines)} inputs cannot be used:"] if len(lines) > 1 else []
+        raise LvsglsError("\n  ".join(heading + lines[:_NAMED_FAULTS] + more))
+
+
+def sample_descriptors(channel: Channel, sources: Sequence[Source], seed: int, cache: Cache) -> Floats:
+    """About `encoder.sample_size()` random descriptors, as (n, d). The order of the sources plays no part."""
+    wanted = channel.encoder.sample_size()
+    sources = sorted(sources, key=lambda source: digest_values(source.digest, seed))
+    each = -(-wanted // min(len(sources), _SAMPLED_IMAGES))
+    describer, parts = Describer([channel.descriptor], channel.max_side), dict[int, Floats]()
+
+    def draw(row: int) -> None:
+        descriptors = describer.array(channel.descriptor, sources[row], {})
+        _check_dimension(channel, descriptors)
+        parts[row] = sample_rows(descriptors, each, (seed, row))
+
+    with describer.using(cache):
+        for batch in chunks(len(sources), _SAMPLED_IMAGES):  # small images give too few, so go on
+            if sum(map(len, parts.values())) < 0.9 * wanted:
+                for_each(sources, range(batch.start, batch.stop), draw, "Sampling descriptors")
+    return np.concatenate([parts[row] for row in range(len(parts))])
+
+
+def _check_dimension(channel: Channel, descriptors: Floats) -> None:
+    if descriptors.shape[2] != channel.descriptor_dimension_:
+        raise LvsglsError(
+            f"Its descriptors have {descriptors.shape[2]} dimensions, but others have {channel.descriptor_dimension_}."
+        )
+
+
+def extract(
+    channels: Sequence[Channel], sources: Sequence[Source], cache: Cache, outs: Sequence[Floats] | None = None
+) -> None:
+    """Fill outs[c][row] with each channel's encoding of each source; with no `outs`, only fill the cache."""
+    describer = Describer([channel.descriptor for channel in channels], channels[0].max_side)
+    missing = np.ones((len(sources), len(channels)), bool)
+
+    def load(rows: slice) -> None:
+        for row in range(rows.start, rows.stop):
+            for index, shelf in enumerate(shelves):
+                if shelf and sources[row].digest in shelf:
+                    if outs is None:
+                        missing[row, index] = False
+                    elif (found := shelf.get(sources[row].digest)) is not None:
+                        outs[index][row], missing[row, index] = found, False
+
+    def compute(row: int) -> None:
+        known: dict[Any, Floats] = {}
+        for index, channel in enumerate(channels):
+            if missing[row, index]:
+                descriptors = describer.array(channel.descriptor, sources[row], known)
+                _check_dimension(channel, descriptors)
+                encoding = channel.encoder.encode(descriptors)
+                if list(encoding.shape) != channel.encoding_shape_:
+                    raise LvsglsError(
+                        "Its descriptor array differs in size from others: set encoder.grid to a number."
+                    )
+                if outs is not None:
+                    outs[index][row] = encoding
+                if shelf := shelves[index]:
+                    shelf.put(sources[row].digest, encoding)
+
+    with stage("extract"), ExitStack() as stack:
+        with stage("cache_load"):
+            sizes = [prod(channel.encoding_shape_) for channel in channels]
+            opened = (
+                cache.shelf(c.encoding_key(), size / sum(sizes))
+                for c, size in zip(channels, sizes, strict=True)
+            )
+            shelves = [shelf and stack.enter_context(shelf) for shelf in opened]
+            if any(shelf and shelf.entries for shelf in shelves):
+                parallel_map(load, chunks(len(sources), 64))
+        if any(shelves):
+            count("cache_hits", int((~missing).sum()))
+            count("cache_misses", int(missing.sum()))
+        if missing.any():
+            with describer.using(cache):
+                for_each(
+                    sources, np.flatnonzero(missing.any(axis=1)).tolist(), compute, "Extracting features"
+                )

@@ -1,0 +1,140 @@
+"""A job: one configuration, as plain settings that any process can turn into a data set and a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from lvsgls.component import Component
+from lvsgls.data.dataset import Dataset, DatasetSettings
+from lvsgls.descriptors.custom import Custom, SavedArrays
+from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.files import digest_values
+from lvsgls.pipeline.channel import lineage
+from lvsgls.pipeline.model import ImageClassifier
+from lvsgls.pipeline.registry import named
+from lvsgls.settings import Auto, Count, Natural, NonNegative, check_settings, setting_types
+
+Part = dict[
+    str, Any
+]  # "name", then settings; a derived descriptor's also hold "base" and the base's settings
+
+
+def build(kind: str, part: Part) -> Any:
+    """The component that a part describes."""
+    cls = named(kind, part["name"])
+    own = {key: value for key, value in part.items() if key in setting_types(cls)}
+    if issubclass(cls, Neighborhood):
+        own["base"] = build(
+            kind, {key: value for key, value in part.items() if key not in own} | {"name": part["base"]}
+        )
+    return cls(**own)
+
+
+def _flat(prefix: str, part: Part) -> Iterator[tuple[str, Any]]:
+    return ((prefix if key == "name" else f"{prefix}.{key}", value) for key, value in part.items())
+
+
+@dataclass
+class RatioSettings:
+    """The size of the distance-ratio study."""
+
+    images: Count = 1000
+    queries: Count = 1000
+
+
+@dataclass
+class Job:
+    """Everything that decides a result, and how many trials of it are wanted."""
+
+    dataset: DatasetSettings
+    channels: Sequence[Any]  # of {"descriptor": Part, "encoder": Part}
+    classifier: dict[str, Any]
+    study: Literal["accuracy", "ratio"] = "accuracy"
+    weights: Sequence[NonNegative] | Auto | None = None
+    mirror: bool = False
+    ratio: RatioSettings = field(default_factory=RatioSettings)
+    seed: Natural = 0
+    label: str = ""
+    trials: Count = 1
+    paper: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        check_settings(self.ratio, "ratio.")
+
+    def settings(self) -> dict[str, Any]:
+        """The columns of results.csv, named as typed."""
+        settings = {"study": self.study, **dict(_flat("dataset", vars(self.dataset)))}
+        if self.dataset.name != "demo":
+            del settings["dataset.per_class"]
+        if self.study == "ratio":
+            settings |= _flat("descriptor", self.channels[0]["descriptor"])
+            return (
+                settings | dict(_flat("ratio", vars(self.ratio))) | {"seed": self.seed, "label": self.label}
+            )
+        for kind in ("descriptor", "encoder"):
+            if len(self.channels) == 1:
+                settings |= _flat(kind, self.channels[0][kind])
+            else:
+                settings[kind] = "+".join(channel[kind]["name"] for channel in self.channels)
+        if len(self.channels) > 1:
+            for index, channel in enumerate(self.channels):
+                for kind, part in channel.items():
+                    settings |= _flat(f"channels.{index}.{kind}", part)
+            settings["weights"] = self.weights
+        settings |= _flat("classifier", self.classifier)
+        return settings | {"mirror": self.mirror, "seed": self.seed, "label": self.label}
+
+    def model(self, trial: int = 0, cache: bool = False) -> ImageClassifier:
+        """The unfitted model of one trial."""
+        return ImageClassifier(
+            channels=[
+                (build("descriptor", c["descriptor"]), build("encoder", c["encoder"])) for c in self.channels
+            ],
+            classifier=build("classifier", self.classifier),
+            weights=self.weights,
+            max_side=self.dataset.max_side,
+            mirror=self.mirror,
+            random_state=int(digest_values(self.seed, trial)[:8], 16),
+            cache=cache,
+        )
+
+    def _components(self) -> list[Component]:
+        channels, classifier = self.model().unfitted_parts()
+        descriptors = [link for channel in channels for link in lineage(channel.descriptor)]
+        return [
+            *descriptors,
+            *([] if self.study == "ratio" else [classifier, *(c.encoder for c in channels)]),
+        ]
+
+    def reads_arrays(self) -> bool:
+        """Whether the data set holds saved descriptors and not images."""
+        return any(isinstance(component, SavedArrays) for component in self._components())
+
+    def inputs(self, dataset: Dataset) -> dict[str, str]:
+        """The fingerprints of the data and code that its results come from."""
+        inputs = {f"data {dataset.identity}": dataset.fingerprint}
+        for component in self._components():
+            inputs[f"algorithm {component.name}"] = str(component.version)
+            if isinstance(component, Custom):
+                call = digest_values(component.arguments, component.color)[:8]
+                inputs[f"function {component.function} {call}"] = str(component.fingerprint())
+        return inputs
+
+
+def telling_apart(jobs: Sequence[Job]) -> list[str]:
+    """For each job, the few settings that distinguish it from the others, as they would be typed."""
+    rows: list[Mapping[str, Any]] = [job.settings() for job in jobs]
+    first = ("dataset", "descriptor", "encoder", "classifier")
+    keys = sorted(
+        {key: None for row in rows for key in row}, key=lambda key: key not in (*first, "study", "label")
+    )
+    shown: list[str] = []
+
+    def names(keys: Sequence[str]) -> list[str]:
+        return [" ".join(f"{key}={row[key]}" for key in keys if row.get(key, "") != "") for row in rows]
+
+    for key in keys:
+        if key in first or len(set(names([*shown, key]))) > len(set(names(shown))):
+            shown.append(key)
+    return names(shown)

@@ -1,0 +1,128 @@
+"""The distance ratio of the LVS paper's section 3.1: how much of a region its descriptor preserves.
+
+For a random query region, d is the distance to its nearest other region in joint-SIFT space, and d' the
+joint-SIFT distance to the region whose *descriptor* is nearest. The ratio d' / d is at least 1, and 1 is best.
+Both searches are exact. They stream image by image, so only the base descriptors are ever held.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.data.sources import Source
+from lvsgls.descriptors.joint_sift import JointSIFT
+from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.encoders.nearest import WordIndex
+from lvsgls.errors import LvsglsError
+from lvsgls.pipeline.cache import Cache
+from lvsgls.pipeline.channel import derived_key, descriptor_key
+from lvsgls.pipeline.meter import stage
+from lvsgls.pipeline.streaming import Describer, for_each
+
+
+def distance_ratio(
+    descriptor: Neighborhood,
+    sources: Sequence[Source],
+    max_side: int | None,
+    queries: int,
+    seed: int,
+    cache: Cache,
+) -> dict[str, float]:
+    """The mean and median ratio, the same without overlapping regions ("apart"), and the random baseline."""
+    bases = _base_arrays(descriptor, sources, max_side)
+    size, joint = descriptor.size, JointSIFT(descriptor.base, descriptor.size)
+    grids = np.array([base.shape[:2] for base in bases]) - size + 1
+    starts = np.concatenate([[0], np.cumsum(grids.prod(axis=1))])
+
+    def locate(numbers: Array) -> Array:
+        images = np.searchsorted(starts, numbers, side="right") - 1
+        return np.column_stack([images, *np.divmod(numbers - starts[images], grids[images, 1])])
+
+    generator, total = np.random.default_rng(seed), int(starts[-1])
+    asked = generator.choice(total, min(queries, total), replace=False)
+    places, strangers = (
+        locate(asked),
+        locate((asked + generator.integers(1, max(total, 2), len(asked))) % total),
+    )
+    # Patches overlap when they are fewer steps apart than a region is wide.
+    step = getattr(descriptor.base, "step", 1)
+    reach = size - 1 + -(-getattr(descriptor.base, "patch", step) // step)
+    regions = _vectors(joint, bases, places).astype(np.float64)
+
+    def distances(others: Array) -> Array:
+        return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
+
+    def nearest(space: Neighborhood) -> Array:
+        key = derived_key(descriptor_key(space, max_side), "nearest", [s.digest for s in sources], places)
+        return cache.remember(key, lambda: _nearest_regions(space, sources, bases, places, reach))
+
+    with stage("search"):
+        truths, found = nearest(joint), nearest(descriptor)
+    least, least_apart = map(distances, truths)
+    usable = least > 0
+    if not usable.any():
+        raise LvsglsError(
+            "Every query region has an identical twin, so no ratio is defined. Use other images."
+        )
+    metrics = {
+        "dimension": _vectors(descriptor, bases, places[:1]).shape[1],
+        "skipped_queries": int((~usable).sum()),
+    }
+    for name, others, scale in (
+        ("ratio", found[0], least),
+        ("ratio_apart", found[1], least_apart),
+        ("ratio_random", strangers, least),
+    ):
+        ratios = np.maximum(
+            distances(others)[usable] / scale[usable], 1
+        )  # float32 near-ties may fall just under
+        metrics |= {name: float(ratios.mean()), f"{name}_median": float(np.median(ratios))}
+    return metrics
+
+
+def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], max_side: int | None) -> list[Floats]:
+    describer, bases = Describer([descriptor], max_side), dict[int, Floats]()
+
+    def describe(row: int) -> None:
+        bases[row] = describer.array(descriptor.base, sources[row], {})
+        descriptor.check_array(bases[row])
+
+    with stage("extract"):
+        for_each(sources, range(len(sources)), describe, "Describing images")
+    return [bases[row] for row in range(len(sources))]
+
+
+def _vectors(space: Neighborhood, bases: Sequence[Floats], places: Array) -> Floats:
+    """The descriptors of the regions at (n, 3) places: image, row and column."""
+    windows = (bases[i][row : row + space.size, col : col + space.size].copy() for i, row, col in places)
+    return np.stack([space.combine(window).ravel() for window in windows])
+
+
+def _nearest_regions(
+    space: Neighborhood, sources: Sequence[Source], bases: Sequence[Floats], places: Array, reach: int
+) -> Array:
+    """(2, n, 3) places: each query's nearest other region, and its nearest that does not overlap it."""
+    queries = _vectors(space, bases, places)
+    numbers = np.zeros((2, len(bases), len(places)), np.int32)
+    squares = np.full(numbers.shape, np.inf, np.float32)
+
+    def search(image: int) -> None:
+        array = space.combine(bases[image])
+        vectors = array.reshape(-1, array.shape[2])
+        numbers[:, image], squares[:, image] = (found[:, 0] for found in WordIndex(vectors).search(queries))
+        rows, cols = np.divmod(np.arange(len(vectors)), array.shape[1])
+        for query in np.flatnonzero(places[:, 0] == image):
+            gaps = np.maximum(np.abs(rows - places[query, 1]), np.abs(cols - places[query, 2]))
+            differences = vectors - queries[query]
+            own = np.einsum("nd,nd->n", differences, differences)
+            for kind, least_gap in enumerate((1, reach)):
+                allowed = np.where(gaps >= least_gap, own, np.inf)
+                numbers[kind, image, query], squares[kind, image, query] = allowed.argmin(), allowed.min()
+
+    for_each(sources, range(len(bases)), search, "Searching regions")
+    images = squares.argmin(axis=1)
+    widths = np.array([base.shape[1] - space.size + 1 for base in bases])[images]
+    return np.stack(
+        [images, *np.divmod(np.take_along_axis(numbers, images[:, None], 1)[:, 0], widths)], axis=2
+    )
