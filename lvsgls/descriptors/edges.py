@@ -132,12 +132,12 @@ def _ridges(
 
 
 @helper
-def _column(bits: Array, at: int, stride: int) -> int:
+def _column(bits: Array, at: int, stride: int) -> np.uint64:
     return bits[at - stride] | bits[at] | bits[at + stride]
 
 
 @helper
-def _widen(word: int) -> int:
+def _widen(word: np.uint64) -> np.uint64:
     return word | word << u64(1) | word >> u64(1)
 
 

@@ -63,9 +63,9 @@ class Gist(Descriptor):
     def compute(self, image: Floats) -> Floats:
         planes = list(np.atleast_3d(image).transpose(2, 0, 1))
         copies = len(planes) if all(np.array_equal(planes[0], plane) for plane in planes[1:]) else 1
-        planes = _prefilter(np.stack(parallel_map(self._stretch, planes[::copies])))
+        whitened = _prefilter(np.stack(parallel_map(self._stretch, planes[::copies])))
         bank = _bank(self.grid, self.size, self.scales, self.orientations)
-        spectra = (fft.fft2(np.pad(plane, self.size // 8, "symmetric")) for plane in planes)
+        spectra = (fft.fft2(np.pad(plane, self.size // 8, "symmetric")) for plane in whitened)
         means = [scale.cell_means(spectrum) for spectrum in spectra for scale in bank]
         return np.maximum(np.concatenate(means * copies).transpose(1, 2, 0), 0, order="C")
 

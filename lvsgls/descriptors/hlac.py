@@ -103,7 +103,7 @@ def _shrink(image: Floats, factor: float) -> Floats:
 
 
 @helper
-def _set_bits(word: int) -> int:
+def _set_bits(word: np.uint64) -> np.uint64:
     """LLVM knows this idiom, and makes one instruction of it."""
     word -= word >> u64(1) & u64(0x5555555555555555)
     word = (word & u64(0x3333333333333333)) + (word >> u64(2) & u64(0x3333333333333333))

@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from lvsgls.arrays import Array, Floats
+from lvsgls.encoders.assignment import OVERFLOW
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.pca import PCA
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
@@ -118,7 +119,7 @@ class Aggregator(Encoder):
         settings = f32(self.power), self._normalises_words(), self.normalization == "regions"
         squares = _normalise(out.reshape(len(out), -1, size), counts, *settings)
         if not np.isfinite(squares):
-            raise LvsglsError("The descriptors are too far from the training ones for float32. Rescale them.")
+            raise LvsglsError(OVERFLOW)
         if squares and self.normalization != "none":
             out *= f32(squares**-0.5)
         return out.ravel()
@@ -126,6 +127,8 @@ class Aggregator(Encoder):
     def _points(self, descriptors: Floats, places: Floats, size: int) -> Floats:
         """(n, d) descriptors after PCA, with their (x, y), padded to whole SIMD vectors."""
         if self.basis_ is None:
+            if descriptors.shape[1] == padded(size):
+                return np.require(descriptors, f32, ["C", "W"])
             points = np.zeros((len(descriptors), padded(size)), f32)
             points[:, : descriptors.shape[1]] = descriptors
         else:
@@ -150,7 +153,7 @@ def _pool(mass: Floats, sums: Floats, owners: Array, scales: Floats, counts: Arr
 
 
 @helper
-def _squared_norm(values: Floats) -> float:
+def _squared_norm(values: Floats) -> np.float32:
     squares = f32(0)
     for j in range(len(values)):
         squares += values[j] * values[j]

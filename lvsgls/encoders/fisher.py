@@ -12,7 +12,8 @@ import numpy as np
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.encoders.aggregator import Aggregator
-from lvsgls.encoders.mixture import LEAST_WEIGHT, GaussianMixture, Gaussians, Threshold
+from lvsgls.encoders.assignment import LEAST_WEIGHT, Gaussians
+from lvsgls.encoders.mixture import GaussianMixture, Threshold
 
 
 class Fisher(Aggregator):
