@@ -11,6 +11,6 @@ descriptor_pca: null  # shorten the descriptors first, as GLS of full SIFT needs
 geometry: none  # log or sqrt of the joint moment matrix, or none
 center: true  # subtract the products of the means; the paper does not
 power: 0.75  # signed power of the region features; the paper has 1
-standardize: true  # power of its spread that divides each feature; the paper has 0
+standardize: true  # divide each feature by its spread; the paper does not
 map_decay: 0.75  # power of its eigenvalue that scales each map; the paper has 0
 map_shrinkage: 0.0  # regularises the Fisher maps' scatter; the paper has 0

@@ -11,6 +11,6 @@ descriptor_pca: null  # shorten the descriptors first, as GLS of full SIFT needs
 geometry: none  # no effect here; accepted so that one sweep can cover mean, glc and gls
 center: true  # subtract the products of the means; the paper does not
 power: 1.0  # signed power of the region features; the paper has 1
-standardize: false  # power of its spread that divides each feature; the paper has 0
+standardize: false  # divide each feature by its spread; the paper does not
 map_decay: 0.75  # power of its eigenvalue that scales each map; the paper has 0
 map_shrinkage: 0.0  # regularises the Fisher maps' scatter; the paper has 0

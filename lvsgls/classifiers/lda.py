@@ -15,15 +15,17 @@ from lvsgls.errors import LvsglsError
 from lvsgls.linalg import matmul
 from lvsgls.settings import Auto, NonNegative
 
+# A sum over channels averages away the noise that shrinkage guards against, but not the bias that it adds.
+_FUSED_SHARE = 0.2
 _WIDEST_KEPT_SCATTER = 256  # columns; a wider scatter would outweigh the rest of a saved model
 
 
 class LDA(LikelihoodClassifier):
     """LDA with equal priors (Eq. 4 and 25-27).
 
-    `shrinkage` adds that share of S_w's mean eigenvalue to its diagonal; "auto" chooses it by validation
-    inside the training rows. With 0, directions in which no class varies are dropped. `rank_` is the number
-    of discriminant axes, at most classes - 1.
+    `shrinkage` mixes that many parts of a sphere of equal trace with one part of S_w; "auto" chooses it by
+    validation inside the training rows. With 0, directions in which no class varies are dropped. `rank_` is
+    the number of discriminant axes, at most classes - 1.
     """
 
     name: ClassVar[str] = "lda"
@@ -38,11 +40,12 @@ class LDA(LikelihoodClassifier):
     def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> Classifier:
         return NaiveBayesFusion(self, list(widths), weights)
 
-    def with_choices(self) -> Self:
-        return type(self)(shrinkage=self.shrinkage_)
+    def for_fusion(self, X: Array, labels: Array, groups: Array | None) -> Self:
+        share = _FUSED_SHARE if self.shrinkage == "auto" else 1
+        return type(self)(shrinkage=round(share * self._settled_shrinkage(X, labels, groups), 12))
 
     def _fit(self, X: Array, labels: Array, groups: Array | None) -> None:
-        self._choose_shrinkage(X, labels, groups)
+        self.shrinkage_ = self._settled_shrinkage(X, labels, groups)
         scatter = Scatter(len(self.classes_), X.shape[1]).start().add(X, labels)
         self.scatter_ = scatter if X.shape[1] <= _WIDEST_KEPT_SCATTER else None
         self._solve(scatter)
@@ -59,7 +62,7 @@ class LDA(LikelihoodClassifier):
         if len(unknown := np.setdiff1d(targets, self.classes_)):
             raise LvsglsError(f"The class {unknown[0]} is new: give all classes to the first partial_fit.")
         if is_first:
-            self._choose_shrinkage(rows, np.unique(targets, return_inverse=True)[1], None)
+            self.shrinkage_ = self._settled_shrinkage(rows, np.unique(targets, return_inverse=True)[1], None)
             self.scatter_ = Scatter(len(self.classes_), rows.shape[1]).start()
         if self.scatter_ is None:
             raise LvsglsError(
@@ -69,8 +72,8 @@ class LDA(LikelihoodClassifier):
         self._solve(self.scatter_.add(rows, np.searchsorted(self.classes_, targets)))
         return self
 
-    def _choose_shrinkage(self, X: Array, labels: Array, groups: Array | None) -> None:
-        self.shrinkage_ = (
+    def _settled_shrinkage(self, X: Array, labels: Array, groups: Array | None) -> float:
+        return (
             best_shrinkage(X, labels, groups, AUTO_SHRINKAGES) if self.shrinkage == "auto" else self.shrinkage
         )
 

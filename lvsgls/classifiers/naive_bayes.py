@@ -22,8 +22,8 @@ _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in uni
 class LikelihoodClassifier(Classifier):
     """A classifier whose `class_scores` are log-likelihoods."""
 
-    def with_choices(self) -> Self:
-        """An unfitted copy whose "auto" settings are fixed at what this one chose."""
+    def for_fusion(self, X: Array, labels: Array, groups: Array | None) -> Self:
+        """An unfitted copy whose "auto" settings are chosen for these rows as one of several channels."""
         raise NotImplementedError
 
     def predict_proba(self, X: ArrayLike) -> Array:
@@ -61,8 +61,9 @@ class NaiveBayesFusion(LikelihoodClassifier):
 
     def chosen(self) -> dict[str, Any]:
         """Each choice as a list, with an item for each channel."""
-        choices = [member.chosen() for member in self.members_]
-        chosen = {key: [choice[key] for choice in choices] for key in choices[0]}
+        left_open = [key for key, value in self._template().get_params().items() if value == "auto"]
+        choices = [member.get_params() | member.chosen() for member in self.members_]
+        chosen = {key: [choice[key] for choice in choices] for key in left_open}
         if isinstance(self.weights, str):
             chosen["weights"] = self.weights_.round(4).tolist()
         return chosen
@@ -75,11 +76,18 @@ class NaiveBayesFusion(LikelihoodClassifier):
             raise LvsglsError(
                 f"weights={self.weights} needs a number for each of {len(channels)} channels, not all 0."
             )
-        self.members_ = parallel_map(lambda rows: clone(self._template()).fit(rows, labels, groups), channels)
+        template = self._template()
+        template.check()
+
+        def fit_member(rows: Array) -> LikelihoodClassifier:
+            member = template.for_fusion(rows, labels, groups) if len(channels) > 1 else clone(template)
+            return member.fit(rows, labels, groups)
+
+        self.members_ = parallel_map(fit_member, channels)
         if isinstance(self.weights, str) and len(channels) > 1 and (folds := tuning_folds(labels, groups)):
 
             def held_out_scores(index: int) -> Array:
-                member, rows = self.members_[index].with_choices(), channels[index]
+                member, rows = clone(self.members_[index]), channels[index]
                 return np.concatenate(
                     [member.fit(rows[fit], labels[fit]).class_scores(rows[held]) for fit, held in folds]
                 )

@@ -72,20 +72,23 @@ class Scatter(Component):
 
     @serial_blas()
     def discriminants(self, shrinkage: float) -> tuple[Array, Array]:
-        """Eq. 27's W as (d, rank) and its eigenvalues, with S_w + shrinkage tr(S_w) / d I for S_w.
+        """Eq. 27's W as (d, rank) and its eigenvalues, with S_w shrunk.
+
+        S_w becomes (S_w + shrinkage tr(S_w) / d I) / (1 + shrinkage). That keeps its trace, and so the scale
+        of the eigenvalues, from which PLDA infers how far classes lie apart.
 
         W' S_w W = I. With B the weighted class means, S_b = B'B, so the eigenproblem is that of the small
         matrix B S_w^-1 B'.
         """
         between = np.sqrt(self.counts_)[:, None] * (self.means_ - self.mean)
-        solved = self._solve(between.T, shrinkage)
+        solved = (1 + shrinkage) * self._solve(between.T, shrinkage)
         ratios, vectors = spectrum(between @ solved)
         rank = min(len(ratios), np.count_nonzero(self.counts_) - 1)
         ratios, vectors = ratios[:rank], vectors[:, :rank]
         return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios
 
     def _solve(self, right: Array, shrinkage: float) -> Array:
-        """(N S_w, shrunk)^-1 right, through the smaller side. With no shrinkage, null directions drop out."""
+        """(N S_w + its ridge)^-1 right, through the smaller side. With no shrinkage, null directions drop out."""
         within = self.within_
         square = within.copy() if self._is_summed else gram(within)
         spread = np.vdot(right, right)

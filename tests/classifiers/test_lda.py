@@ -136,7 +136,7 @@ def test_learned_weights_discount_a_channel_of_noise():
     noise = np.random.default_rng(1).normal(size=(len(X), 40))
     chosen = LDA().fused([6, 40], "auto").fit(np.hstack([X, noise]), y).chosen()
     assert chosen["weights"][0] > 4 * chosen["weights"][1]
-    assert len(chosen["shrinkage"]) == 2
+    assert chosen["shrinkage"][0] == pytest.approx(LDA().fit(X, y).shrinkage_ / 5)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")

@@ -102,7 +102,7 @@ def weight_maps(F, y, weighting, shrinkage=0):
 
 def _discriminants(X, y, shrinkage):
     within, between = scatters(X[:, :, None], y)
-    within = shrunk(within, shrinkage)
+    within = shrunk(within, shrinkage) / (1 + shrinkage)
     return scipy.linalg.eigh(between, within)[1][:, ::-1][:, : len(np.unique(y)) - 1], within, between
 
 
