@@ -1,2 +1,3 @@
 name: lda
 shrinkage: auto  # of the within-class scatter, or auto: chosen on the training images
+mean_scale: auto  # draws class means to their centre; auto: measured with shrinkage=auto, or else 1, as in the paper

@@ -26,6 +26,10 @@ class LikelihoodClassifier(Classifier):
         """An unfitted copy whose "auto" settings are chosen for these rows as one of several channels."""
         raise NotImplementedError
 
+    def validated_settings(self) -> list[str]:
+        """The names of the settings that validation will choose."""
+        return []
+
     def predict_proba(self, X: ArrayLike) -> Array:
         """(n, classes) posteriors under equal priors."""
         return softmax(self._checked_scores(X), axis=1)
@@ -61,9 +65,8 @@ class NaiveBayesFusion(LikelihoodClassifier):
 
     def chosen(self) -> dict[str, Any]:
         """Each choice as a list, with an item for each channel."""
-        left_open = [key for key, value in self._template().get_params().items() if value == "auto"]
         choices = [member.get_params() | member.chosen() for member in self.members_]
-        chosen = {key: [choice[key] for choice in choices] for key in left_open}
+        chosen = {key: [choice[key] for choice in choices] for key in self._template().validated_settings()}
         if isinstance(self.weights, str):
             chosen["weights"] = self.weights_.round(4).tolist()
         return chosen

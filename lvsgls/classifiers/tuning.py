@@ -20,6 +20,7 @@ from lvsgls.validation import validation_folds
 FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
 _MOST_ROWS = 3200  # the cost of a fold is cubic in its rows
 _LEAST_OF_A_CLASS = 6
+_LEAST_REACH = 0.25  # less is mostly noise, and means scaled to nothing would tell no class from another
 _LEAST_SHRINKAGE = 1e-5  # float32 products resolve no less
 
 
@@ -46,6 +47,7 @@ class Fold:
     means: Array  # (classes, axes)
     held: Array  # (held-out rows, axes)
     held_labels: Array
+    fitted: int
 
     @classmethod
     @serial_blas()
@@ -54,7 +56,7 @@ class Fold:
         values, vectors = spectrum(products[:fitted, :fitted])
         counts, means = class_means(vectors, labels[:fitted], labels.max() + 1)
         held = products[fitted:, :fitted] @ vectors / np.sqrt(values)
-        return cls(values / fitted, counts / fitted, means * np.sqrt(values), held, labels[fitted:])
+        return cls(values / fitted, counts / fitted, means * np.sqrt(values), held, labels[fitted:], fitted)
 
     @classmethod
     @serial_blas()
@@ -65,11 +67,16 @@ class Fold:
         values, vectors = spectrum(gram(rows[:fitted].T))
         counts, means = class_means(rows[:fitted], labels[:fitted], labels.max() + 1)
         return cls(
-            values / fitted, counts / fitted, means @ vectors, rows[fitted:] @ vectors, labels[fitted:]
+            values / fitted,
+            counts / fitted,
+            means @ vectors,
+            rows[fitted:] @ vectors,
+            labels[fitted:],
+            fitted,
         )
 
-    def scores(self, size: int, shrinkage: float, dimension: int) -> Array:
-        """LDA's (held-out rows, classes) scores on the first `size` axes, for rows of `dimension`."""
+    def whitened_products(self, size: int, shrinkage: float, dimension: int) -> tuple[Array, Array]:
+        """x' S_w^-1 m as (held-out rows, classes), and each m' S_w^-1 m, on the first `size` axes."""
         variances, means = self.variances[:size].astype(np.float64), self.means[:, :size]
         total = variances.sum()
         within = max(total - self.priors @ np.square(means).sum(axis=1), 1e-3 * total)
@@ -77,7 +84,7 @@ class Fold:
         overlaps = means @ solved
         correction = np.linalg.inv(np.eye(len(means)) - self.priors[:, None] * overlaps)
         linear = self.held[:, :size] @ solved.astype(self.held.dtype)
-        return linear @ correction - 0.5 * np.einsum("ij,ji->i", overlaps, correction)
+        return linear @ correction, np.einsum("ij,ji->i", overlaps, correction)
 
     @serial_blas()
     def accuracies(self, sizes: Sequence[int], shrinkages: Sequence[float], dimension: int = 0) -> Array:
@@ -87,24 +94,47 @@ class Fold:
         table = np.empty((len(sizes), len(shrinkages)))
         for row, column in np.ndindex(table.shape):
             width = dimension or max(1, min(sizes[row], len(self.variances)))
-            predicted = self.scores(sizes[row], shrinkages[column], width).argmax(axis=1)
+            products, norms = self.whitened_products(sizes[row], shrinkages[column], width)
+            predicted = (products - 0.5 * norms).argmax(axis=1)
             table[row, column] = weights[predicted == self.held_labels].sum()
         return table
 
 
-def best_shrinkage(X: Array, labels: Array, groups: Array | None, candidates: Sequence[float]) -> float:
-    """The candidate, of an ascending ladder, under which LDA does best on held-out rows."""
+def principal_folds(X: Array, labels: Array, groups: Array | None) -> list[Fold]:
+    """Each validation fold of these rows; none if no row can be held out."""
 
-    def validate(fold: tuple[Array, Array]) -> Array:
+    def decompose(fold: tuple[Array, Array]) -> Fold:
         order, fitted = np.concatenate(fold), len(fold[0])
         rows = X[order]
         rows -= rows[:fitted].mean(axis=0)
-        return Fold.from_rows(rows, labels[order], fitted).accuracies([fitted], candidates, X.shape[1])[0]
+        return Fold.from_rows(rows, labels[order], fitted)
 
-    folds = tuning_folds(labels, groups)
+    return parallel_map(decompose, tuning_folds(labels, groups))
+
+
+def best_shrinkage(folds: list[Fold], dimension: int, candidates: Sequence[float]) -> float:
+    """The candidate, of an ascending ladder, under which LDA does best on held-out rows of `dimension`."""
     if not folds:
         return FALLBACK_SHRINKAGE
-    accuracies = np.pad(np.mean(parallel_map(validate, folds), axis=0), 1, "edge")
+    tables = parallel_map(lambda fold: fold.accuracies([dimension], candidates, dimension)[0], folds)
+    accuracies = np.pad(np.mean(tables, axis=0), 1, "edge")
     smoothed = accuracies[:-2] + 4 * accuracies[1:-1] + accuracies[2:]  # a lone peak is mostly noise
     best = np.asarray(candidates)[np.isclose(smoothed, smoothed.max(), rtol=1e-9)]
     return float(best[np.abs(np.log(best / FALLBACK_SHRINKAGE)).argmin()])
+
+
+@serial_blas()
+def held_out_reach(folds: list[Fold], dimension: int, shrinkage: float, rows: int) -> float:
+    """How far new rows would lie towards their class's whitened mean, after fitting to `rows` rows.
+
+    A training mean is the true one plus noise that no new row shares, so this is under 1.
+    """
+    reached = lengths = 0.0
+    for fold in folds:
+        products, norms = fold.whitened_products(dimension, shrinkage, dimension)
+        reached += products[np.arange(len(products)), fold.held_labels].sum()
+        lengths += norms[fold.held_labels].sum()
+    if not lengths:
+        return 1.0
+    noise = 1 / np.clip(reached / lengths, _LEAST_REACH, 1) - 1  # over signal; it falls as 1 / rows
+    return round(float(1 / (1 + noise * folds[0].fitted / rows)), 3)

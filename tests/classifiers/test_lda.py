@@ -103,6 +103,19 @@ def test_auto_shrinks_white_noise_and_whitens_correlated_noise():
     assert LDA(0.5).fit(X, y).chosen() == {}
 
 
+def test_mean_scale_is_where_new_rows_lie():
+    X, y, _ = sample(counts=(60,) * 20, d=100)
+    train = np.concatenate([np.flatnonzero(y == label)[:12] for label in range(20)])
+    new = np.setdiff1d(np.arange(len(y)), train)
+    auto = LDA().fit(X[train], y[train])
+    plain = LDA(auto.shrinkage_).fit(X[train], y[train])
+    centres = plain.centres_[y[new]]
+    reach = np.vdot((X[new] - plain.mean_) @ plain.axes_, centres) / np.vdot(centres, centres)
+    assert auto.mean_scale_ == pytest.approx(reach, abs=0.08)
+    assert reach < 0.5
+    assert_allclose(LDA(**auto.chosen()).fit(X[train], y[train]).centres_, auto.mean_scale_ * plain.centres_)
+
+
 def test_folds_of_very_many_rows_keep_classes_and_groups():
     labels = np.repeat([0, 1, 2], [9000, 3000, 4])
     groups = np.arange(len(labels)) // 2
