@@ -19,8 +19,9 @@ def as_descriptors(descriptors: ArrayLike) -> Floats:
             "Descriptors must be a non-empty numeric array of shape (rows, cols, d), "
             f"not {array.dtype} of shape {array.shape}."
         )
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         array = np.require(array, np.float32, ["C", "A", "W"])
-    if not np.isfinite(array).all():
-        raise LvsglsError("The descriptors hold NaN or infinite values.")
+        squares = np.vdot(array, array)  # several times as quick as testing each value
+    if not np.isfinite(squares):
+        raise LvsglsError("The descriptors hold NaN or infinite values, or ones too large to square.")
     return array

@@ -159,10 +159,10 @@ _define_operator((operator.mul, operator.imul), "fmul", "mul")
 _define_operator((operator.truediv, operator.itruediv), "fdiv", "sdiv")
 
 
-def _total(builder: Any, vector: Any) -> Any:
+def _folded(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     while (count := vector.type.count) > 1:
         low, high = (_shuffle(builder, vector, vector, range(at, at + count // 2)) for at in (0, count // 2))
-        vector = builder.fadd(low, high)
+        vector = combine(builder, low, high)
     return builder.extract_element(vector, _INT32(0))
 
 
@@ -177,13 +177,39 @@ def _less_bits(builder: Any, left: Any, right: Any) -> Any:
     return builder.zext(builder.bitcast(_less(builder, left, right), ir.IntType(LANES)), ir.IntType(64))
 
 
+def _maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(_less(builder, right, left), left, right)
+
+
+def _lane_type(vector: Vector) -> Any:
+    return vector.dtype
+
+
 minimum = _binary(lambda builder, left, right: builder.select(_less(builder, left, right), left, right))
-maximum = _binary(lambda builder, left, right: builder.select(_less(builder, right, left), left, right))
+maximum = _binary(_maximum)
 absolute = _unary(lambda builder, vector: _call(builder, "llvm.fabs.v8f32", vector.type, vector))
 sqrt = _unary(lambda builder, vector: _call(builder, "llvm.sqrt.v8f32", vector.type, vector))
-total = _unary(_total, lambda _vector: types.float32)  # the sum of a float vector's lanes
+total = _unary(lambda builder, vector: _folded(builder, vector, ir.IRBuilder.fadd), _lane_type)  # of floats
+largest = _unary(lambda builder, vector: _folded(builder, vector, _maximum), _lane_type)
+is_less = _binary(
+    lambda builder, left, right: builder.zext(_less(builder, left, right), left.type)
+)  # int32 0 or 1
 pair_products = _binary(_pair_products, Vector(types.int32))  # of int16 vectors: a0*b0 + a1*b1, ...
 less_bits = _binary(_less_bits, types.int64)  # bit i is set where left[i] < right[i]
+
+
+@intrinsic
+def bits_below(_typing: Any, array: Any, index: Any, bound: Any) -> Any:
+    """Bit i is set where the int32 array.flat[index + i] is under the number `bound`, for i up to 31."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, ir.VectorType(_INT32, 32), 32)
+        limit = _splat(builder, context.cast(builder, arguments[2], bound, types.int32), 32)
+        return builder.zext(
+            builder.bitcast(_less(builder, builder.load(address, align=1), limit), _INT32), ir.IntType(64)
+        )
+
+    return types.int64(array, index, bound), build
 
 
 @intrinsic

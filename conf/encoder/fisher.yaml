@@ -8,3 +8,4 @@ power: 0.5  # signed power of every element
 normalization: regions  # l2: regions (each, then the whole), whole or none
 layers: 1  # descriptors at each position; a descriptor of several scales sets it
 threshold: 1.0e-6  # a Gaussian under this share of a descriptor's likeliest one is skipped
+suggests: {descriptor: sift, classifier: svm}

@@ -8,3 +8,4 @@ power: 0.5  # signed power of every element
 normalization: regions  # l2: regions (each, then the whole), whole or none
 layers: 1  # descriptors at each position; a descriptor of several scales sets it
 intra: true  # give each centre's vector unit length first
+suggests: {descriptor: sift, classifier: svm}

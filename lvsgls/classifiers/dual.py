@@ -36,7 +36,7 @@ def _add_row(scale: float, row: Floats, out: Floats) -> None:
         out[j] += scale * row[j] + scale
 
 
-@helper
+@kernel
 def _descend(
     matrix: Floats, signs: Floats, ridge: float, tolerance: float, duals: Floats, errors: Floats
 ) -> None:
@@ -61,9 +61,9 @@ def _descend(
 
 
 @helper
-def _largest(values: Floats, count: int, least: float) -> float:
-    """A threshold, at least `least`, that about `count` of the values exceed."""
-    low, high = least, values.max()
+def _threshold(values: Floats, count: int, most: float) -> float:
+    """A number from 0 to `most` that about `count` of the values exceed."""
+    low, high = f32(0), most
     for _ in range(12):
         middle, above = f32(0.5) * (low + high), 0
         for j in range(len(values)):
@@ -87,7 +87,7 @@ def _solve(matrix: Floats, signs: Floats, ridge: float, tolerance: float, duals:
             support += duals[i] != 0
         if worst < 2 * tolerance:
             return
-        threshold, size = _largest(violations, 128 + support, f32(0)), 0
+        threshold, size = _threshold(violations, 128 + support, worst), 0
         for i in range(count):
             members[size] = i
             size += duals[i] != 0 or violations[i] > threshold or signs[i] > 0

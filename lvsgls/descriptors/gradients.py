@@ -1,4 +1,4 @@
-"""Histograms of gradient orientation in windows: the front end of SIFT, SIFT-, HOG and PHOG.
+"""Histograms of gradient orientation in windows: the front end of SIFT, SIFT- and HOG.
 
 Gradients are central differences, one-sided at the border. Angles turn from +x towards +y (down). A pixel's
 magnitude is shared linearly between its two nearest bins. Eight bins make one vector, and the separable window
@@ -14,7 +14,6 @@ from lvsgls.simd import LANES, absolute, broadcast, load, maximum, minimum, padd
 
 f32 = np.float32
 _BATCH = 4  # windows summed at once, to hide the latency of each sum
-_NO_MASK = np.empty((0, 0), np.bool_)
 
 
 def triangle(cell: int) -> Floats:
@@ -30,22 +29,20 @@ def cell_histograms(
     bins: int = 8,
     signed: bool = True,
     phase: float = 0.0,
-    mask: Array | None = None,
 ) -> Floats:
     """Orientation histograms of shape (len(tops), len(lefts), bins).
 
     Cell (i, j) weighs pixel (tops[i] + a, lefts[j] + b) by window[a] * window[b]; outside the image the
     border's gradients repeat. `tops` ascend. Bin k is centred at (k + phase) / bins of 360 degrees, or of 180
-    unless `signed`, with 0 <= phase < 1. Pixels where the (H, W) boolean `mask` is false count nothing.
+    unless `signed`, with 0 <= phase < 1.
     """
     columns = np.full(padded(len(lefts), _BATCH), lefts[-1], np.int64)
     columns[: len(lefts)] = lefts
     tops, window = np.array(tops, np.int64), np.array(window, f32)
-    kept = _NO_MASK if mask is None else np.require(mask, np.bool_, ["C", "W"])
     out = np.empty((len(tops), len(columns), padded(bins)), f32)
     parallel_bands(
         lambda start, stop: _histograms(
-            image, kept, tops[start:stop], columns, window, bins, signed, f32(phase), out[start:stop]
+            image, tops[start:stop], columns, window, bins, signed, f32(phase), out[start:stop]
         ),
         len(tops),
         work=20 * image.size + 4 * len(window) * out.size / LANES,
@@ -113,7 +110,6 @@ def _window_sums(source: Floats, starts: Array, taps: Array, window: Floats, out
 @kernel
 def _histograms(
     image: Floats,
-    mask: Array,
     tops: Array,
     lefts: Array,
     window: Floats,
@@ -139,9 +135,6 @@ def _histograms(
         first, last = min(max(tops[i], 0), height - 1), min(max(tops[i] + span - 1, 0), height - 1)
         for y in range(max(first, next_row), last + 1):
             _gradient_row(image, y, bins, signed, phase, magnitude, position)
-            if mask.size:
-                for x in range(width):
-                    magnitude[x] = magnitude[x] if mask[y, x] else f32(0)
             for group in range(0, depth, LANES):
                 centre = load(centres, group)
                 for x in range(width):

@@ -26,7 +26,7 @@ class KMeans(ClusterMixin, Component):
     """
 
     n_clusters: Count = 8
-    rounds: Count = 12
+    rounds: Count = 9
     random_state: Natural | None = 0
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:

@@ -20,9 +20,12 @@ from lvsgls.parallel import chunks, parallel_map, serial_blas
 from lvsgls.settings import Between, check_value
 from lvsgls.simd import (
     LANES,
+    bits_below,
     broadcast,
-    less_bits,
+    is_less,
+    largest,
     load,
+    maximum,
     minimum,
     padded,
     pair_products,
@@ -72,7 +75,7 @@ class WordIndex:
         self.margin = float(margins.max())
         self.half_squares = (np.square(sketches, dtype=np.int32).sum(axis=1) // 2).astype(np.int32)
         self.half_squares[self.count :] = _NEVER
-        self.panels = sketches.reshape(-1, _PANEL, self.width // 2, 2).transpose(0, 2, 1, 3).copy()
+        self.panels = _panels(sketches.view(np.int32)).view(np.int16)
 
     @serial_blas()
     def _sketch(self, centred: Floats, rows: int) -> tuple[Array, Array]:
@@ -153,6 +156,16 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
     return out
 
 
+@kernel
+def _panels(pairs: Array) -> Array:
+    """(words, pairs of dimensions) as (panels, pairs, words of a panel), in memory that is aligned for SIMD."""
+    out = np.empty((len(pairs) // _PANEL, pairs.shape[1], _PANEL), np.int32)
+    for word in range(len(pairs)):
+        for pair in range(pairs.shape[1]):
+            out[word // _PANEL, pair, word % _PANEL] = pairs[word, pair]
+    return out
+
+
 @helper
 def _squared_norm(vector: Floats) -> float:
     squares = f32(0)
@@ -229,35 +242,25 @@ def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
         low, high = minimum(low, load(scores, at)), minimum(high, load(scores, at + LANES))
     store(minima, 0, low)
     store(minima, LANES, high)
-    kth = -_NEVER
+    low_ranks = high_ranks = splat(0)
     for lane in range(_PANEL):
         value = broadcast(minima, lane)
-        below = _bit_count(less_bits(low, value) | less_bits(high, value) << LANES)
-        kth = max(kth, minima[lane] if below < k else -_NEVER)
-    return kth
-
-
-@helper
-def _bit_count(bits: int) -> int:
-    """Of a 16-bit mask."""
-    bits -= bits >> 1 & 0x5555
-    bits = (bits & 0x3333) + (bits >> 2 & 0x3333)
-    bits = (bits + (bits >> 4)) & 0x0F0F
-    return (bits + (bits >> 8)) & 0x1F
+        low_ranks, high_ranks = low_ranks + is_less(value, low), high_ranks + is_less(value, high)
+    floor = splat(-_NEVER)  # which stands in for the lanes of rank k and over
+    low = floor + (low - floor) * is_less(low_ranks, splat(k))
+    high = floor + (high - floor) * is_less(high_ranks, splat(k))
+    return largest(maximum(low, high))
 
 
 @helper
 def _collect(scores: Array, row: int, limit: int, seen: Array, groups: Array, found: Array) -> int:
     """List in `found` the words not yet `seen` that score under `limit`, with few branches to mispredict."""
-    words, bound, busy = scores.shape[1], splat(limit), 0
+    words, busy = scores.shape[1], 0
     for group in range(words // _GROUP):
-        bits = 0
-        for part in range(_GROUP // LANES):
-            bits |= (
-                less_bits(load(scores, row * words + group * _GROUP + part * LANES), bound) << part * LANES
-            )
-        fresh = bits & ~seen[group]
-        seen[group] = bits
+        at = row * words + group * _GROUP
+        bits = bits_below(scores, at, limit) | bits_below(scores, at + 32, limit) << 32
+        fresh = bits & ~seen[row, group]
+        seen[row, group] = bits
         store_at = np.uint64(busy)
         groups[store_at, 0], groups[store_at, 1] = group * _GROUP, fresh
         busy += fresh != 0
@@ -289,9 +292,34 @@ def _distance(queries: Floats, query: int, words: Floats, word: int) -> float:
 
 
 @helper
+def _sketch_square(sketches: Array, row: int) -> int:
+    square = np.int32(0)
+    for j in range(sketches.shape[1]):
+        square = np.int32(square + np.int32(sketches[row, j]) * np.int32(sketches[row, j]))
+    return square
+
+
+@helper
 def _score_limit(radius: float, squares: int) -> int:
     """Sketches within `radius` of a query sketch of squared norm `squares` score under this."""
     return np.int64(min(0.5 * (radius * radius - squares) + 2, _NEVER))
+
+
+@helper
+def _entry(distance: float, word: int) -> int:
+    """A distance's bits above the word's number. Positive floats sort as integers, and ties go to the first word."""
+    return np.int64(f32(distance).view(np.int32)) << 32 | np.int64(word)
+
+
+@helper
+def _distance_of(entry: int) -> float:
+    return np.int32(entry >> 32).view(f32)
+
+
+@helper
+def _insert(best: Array, row: int, entry: int) -> None:
+    for place in range(best.shape[1]):
+        best[row, place], entry = min(best[row, place], entry), max(best[row, place], entry)
 
 
 @kernel
@@ -307,43 +335,38 @@ def _search(
     words, panels, half_squares = codebook
     k, slots = nearest.shape[1], len(half_squares)
     batch = _TILE if panels.nbytes < 300_000 else 8 * _TILE  # large panels are read once for many queries
-    scores = np.empty((batch, slots), np.int32)
-    minima, found = np.empty(_PANEL, np.int32), np.empty(slots, np.uint32)
-    seen, groups = np.empty(slots // _GROUP, np.int64), np.empty((slots // _GROUP, 2), np.int64)
-    # A distance's bits above the word's number: positive floats sort as integers, and ties go to the first word.
-    best, number = np.empty(k, np.int64), np.empty(1, f32)
-    number_bits = number.view(np.int32)
+    scores, found = np.empty((batch, slots), np.int32), np.empty(slots, np.uint32)
+    seen, groups = np.empty((batch, slots // _GROUP), np.int64), np.empty((slots // _GROUP, 2), np.int64)
+    best, minima = np.empty((batch, k), np.int64), np.empty(_PANEL, np.int32)
+    squares, limits = np.empty(batch, np.int64), np.empty(batch, np.int64)
     for first in range(0, len(queries), batch):
         _score(sketches, first, min(batch, len(sketches) - first), panels, half_squares, scores)
-        for row in range(min(batch, len(queries) - first)):
-            query, squares = first + row, 0
-            sketch, margin = sketches[query], margins[query]
-            for j in range(len(sketch)):
-                squares += np.int32(sketch[j]) * np.int32(sketch[j])
+        count = min(batch, len(queries) - first)
+        seen[:], best[:] = 0, 2**63 - 1
+        # Each step runs over all the queries, so that one's long chain of dependent operations overlaps the next's.
+        for row in range(count):
+            squares[row] = _sketch_square(sketches, first + row)
             kth = _kth_score_at_most(scores, row, k, minima)
-            limit = _score_limit(np.sqrt(max(2 * kth + squares, 0) + 2) + 2 * margin, squares)
-            best[:], seen[:], needed = 2**63 - 1, 0, _NEVER
-            for sweep in range(
-                2
-            ):  # the likeliest words set a radius; then any other that might lie inside it
-                for candidate in range(_collect(scores, row, limit, seen, groups, found)):
+            radius = np.sqrt(max(2 * kth + squares[row], 0) + 2) + 2 * margins[first + row]
+            limits[row] = _score_limit(radius, squares[row])
+        for row in range(count):  # the likeliest words set a radius ...
+            for candidate in range(_collect(scores, row, limits[row], seen, groups, found)):
+                word = found[candidate]
+                _insert(best, row, _entry(_distance(queries, first + row, words, word), word))
+        for row in range(count):  # ... and any other word that might lie inside it is tried
+            query = first + row
+            needed = _score_limit(
+                np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[query], squares[row]
+            )
+            if needed > limits[row]:
+                for candidate in range(_collect(scores, row, needed, seen, groups, found)):
                     word = found[candidate]
-                    if scores[row, word] >= needed:
-                        continue
-                    number[0] = _distance(queries, query, words, word)
-                    entry = np.int64(number_bits[0]) << 32 | np.int64(word)
-                    if sweep and entry > best[k - 1]:
-                        continue
-                    for place in range(k):
-                        best[place], entry = min(best[place], entry), max(best[place], entry)
-                    if sweep:
-                        number_bits[0] = best[k - 1] >> 32
-                        needed = _score_limit(np.sqrt(number[0]) * scale + margin, squares)
-                number_bits[0] = best[k - 1] >> 32
-                needed = _score_limit(np.sqrt(number[0]) * scale + margin, squares)
-                if needed <= limit:
-                    break
-                limit = needed
+                    if scores[row, word] < needed:
+                        entry = _entry(_distance(queries, query, words, word), word)
+                        if entry < best[row, k - 1]:
+                            _insert(best, row, entry)
+                            radius = np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[query]
+                            needed = _score_limit(radius, squares[row])
             for place in range(k):
-                number_bits[0] = best[place] >> 32
-                nearest[query, place], distances[query, place] = best[place] & 0xFFFFFFFF, number[0]
+                entry = best[row, place]
+                nearest[query, place], distances[query, place] = entry & 0xFFFFFFFF, _distance_of(entry)

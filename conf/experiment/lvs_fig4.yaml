@@ -1,0 +1,14 @@
+# @package _global_
+# Figure 4 of the LVS paper: region size, pairing rule and type of similarity. The paper prints no numbers for it.
+trials: 2
+plot: {title: "LVS by size, rule and type", x: descriptor.rule, hue: descriptor.type, panel: descriptor.size}
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: caltech101
+      descriptor: lvs
+      study: ratio,accuracy
+      descriptor.size: 2,3,4
+      descriptor.rule: A,B,C
+      descriptor.type: A,B,C

@@ -1,0 +1,12 @@
+# @package _global_
+# Figure 5 of the LVS paper: normalising the LVS vector. The paper prints no numbers for it.
+trials: 2
+plot: {title: "LVS by normalisation", x: descriptor.normalization}
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: caltech101
+      descriptor: lvs
+      study: ratio,accuracy
+      descriptor.normalization: none,l1,l1.5,l2

@@ -1,0 +1,12 @@
+# @package _global_
+# Figure 6 of the LVS paper: the distance, with chi2 as its histogram distance. The paper prints no numbers for it.
+trials: 2
+plot: {title: "LVS by distance", x: descriptor.metric}
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: caltech101
+      descriptor: lvs
+      study: ratio,accuracy
+      descriptor.metric: l2,l1,chi2
