@@ -71,6 +71,11 @@ def region_features(
 
 def displacement_offsets(displacements: Displacements, distance: Distances, prefix: str = "") -> Offsets:
     """The checked non-zero (dy, dx), in their order in Eq. 18."""
+    is_plain = isinstance(displacements, str) and isinstance(distance, int)  # and so hashable
+    return (_remembered_offsets if is_plain else _offsets)(displacements, distance, prefix)
+
+
+def _offsets(displacements: Displacements, distance: Distances, prefix: str) -> Offsets:
     if isinstance(displacements, str) and displacements not in _SETS:
         raise unknown_choice(f"{prefix}displacements", displacements, get_args(DisplacementSet))
     check_value(f"{prefix}displacements", displacements, Displacements)
@@ -83,6 +88,9 @@ def displacement_offsets(displacements: Displacements, distance: Distances, pref
             "(0, 0) is always included, so leave it out."
         )
     return offsets
+
+
+_remembered_offsets = lru_cache(maxsize=64, typed=True)(_offsets)  # checking takes a tenth of an image's time
 
 
 def feature_size(d: int, offsets: int, order: int = 1) -> int:
