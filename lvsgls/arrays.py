@@ -23,5 +23,7 @@ def as_descriptors(descriptors: ArrayLike) -> Floats:
         array = np.require(array, np.float32, ["C", "A", "W"])
         squares = np.vdot(array, array)  # several times as quick as testing each value
     if not np.isfinite(squares):
-        raise LvsglsError("The descriptors hold NaN or infinite values, or ones too large to square.")
+        raise LvsglsError(
+            "The descriptors hold NaN or infinite values, or ones too large to square. Rescale or repair them."
+        )
     return array

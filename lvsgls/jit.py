@@ -1,7 +1,7 @@
 """How kernels are compiled.
 
 A kernel is serial and releases the GIL; `lvsgls.parallel` spreads it over the cores. It may call helpers
-from its own file and from `lvsgls.simd` only, because the compiled cache watches just those two files.
+from its own file, `lvsgls.simd` and `lvsgls.products` only, because the compiled cache watches just those.
 """
 
 from collections.abc import Callable
@@ -15,14 +15,15 @@ from numba.core.caching import FunctionCache
 
 # No "nnan" or "ninf": infinity must survive as a sentinel.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
-_SIMD_DIGEST = xxhash.xxh3_64_hexdigest(Path(__file__).with_name("simd.py").read_bytes())
+_SHARED_FILES = [Path(__file__).with_name(name) for name in ("jit.py", "simd.py", "products.py")]
+_SHARED_DIGEST = xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, _SHARED_FILES)))
 
 
 class _KernelCache(FunctionCache):
-    """Numba's cache, keyed also by `simd.py` and blind to a disk that is full."""
+    """Numba's cache, keyed also by the shared files and blind to a disk that is full."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return (*super()._index_key(signature, codegen), _SIMD_DIGEST, numba.config.BOUNDSCHECK)
+        return (*super()._index_key(signature, codegen), _SHARED_DIGEST, numba.config.BOUNDSCHECK)
 
     def save_overload(self, signature: Any, data: Any) -> None:
         with suppress(OSError):

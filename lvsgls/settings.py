@@ -74,7 +74,7 @@ def describe_type(hint: Any) -> str:
     if origin is Sequence:
         return f"a list in which each item is {describe_type(arguments[0])}"
     if origin is tuple:
-        return f"{len(arguments)} values, each {describe_type(arguments[0])}"
+        return f"[{'; '.join(map(describe_type, arguments))}]"
     return _WORDS.get(hint) or f"a {(origin or hint).__name__}"
 
 

@@ -6,4 +6,4 @@ high: 0.025  # the slope that an edge must reach somewhere
 bins: 20  # orientations
 signed: false  # over 360 degrees, and not 180
 pyramid: false  # all levels as one cell, in place of the finest level's cells
-suggests: {encoder: mean, encoder.grid: cells, encoder.weighting: fisher}
+suggests: {encoder: mean, encoder.grid: cells, encoder.weighting: fisher, encoder.power: 0.5, encoder.standardize: true}

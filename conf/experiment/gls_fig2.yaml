@@ -13,5 +13,6 @@ hydra:
       classifier: plda
       encoder: glc,gls
       encoder.grid: 8
+      encoder.map_decay: 0  # as in the paper; the default fades weak maps, which flattens the peak
       encoder.maps: 1,2,4,6,8,10,12,16,24,32,64
       encoder.pca: 100,200,400,800

@@ -86,6 +86,8 @@ class LinearSVM(Classifier):
 
         self.cost_, self.weights_ = settings(_climb(merit, len(widths) + 1, free if folds else []))
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
+        if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin
+            self.coef_, self.intercept_ = self.coef_ / 2, self.intercept_ / 2
 
 
 def _soft_accuracy(scores: Array, labels: Array) -> float:

@@ -6,8 +6,11 @@ from typing import Any
 
 from lvsgls.cli.configs import Configs, dotted
 from lvsgls.data.dataset import DatasetSettings
+from lvsgls.descriptors.base import Descriptor
 from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.studies.job import Job, Part, RatioSettings
+from lvsgls.pipeline.registry import named
+from lvsgls.settings import setting_types
+from lvsgls.studies.job import Job, Part, RatioSettings, inner_prefix
 
 Point = dict[str, Any]
 _JOB_KEYS = ("study", "weights", "mirror", "seed", "label", "trials")
@@ -75,21 +78,34 @@ class JobBuilder:
     def _part(self, group: str, name: Any, subject: str, point: Point) -> tuple[Part, Point]:
         part = self.configs.option(group, name, subject)
         suggested = part.pop("suggests", {})
-        if "base" in part:
-            base = self.configs.option(group, point.get(f"{group}.base", part["base"]), subject)
-            if "base" in base:
-                raise LvsglsError(f"{group}.base={base['name']} is itself built on a base: choose another.")
-            part |= {key: value for key, value in base.items() if key not in (*part, "suggests")}
+        for key, hint in setting_types(named(group, part["name"])).items():
+            if hint is Descriptor:
+                inner = self.configs.option(group, point.get(f"{group}.{key}", part[key]), subject)
+                if Descriptor in setting_types(named(group, inner["name"])).values():
+                    raise LvsglsError(
+                        f"{group}.{key}={inner['name']} is itself built on others: choose a plain one."
+                    )
+                inner = {
+                    inner_prefix(key) + name: inner[name]
+                    for name in inner
+                    if name not in ("name", "suggests")
+                }
+                part |= {name: value for name, value in inner.items() if name not in part}
         for key in part.keys() - {"name"}:
             self.known.add(f"{group}.{key}")
             part[key] = _like(part[key], point.get(f"{group}.{key}", part[key]))
         self.known.add(group)
-        if isinstance(function := part.get("function"), str):
-            place, colon, name = function.rpartition(":")
-            for path in (Path(place).expanduser(), Path(f"{place}.py")):
-                if colon and path.is_file():  # so that a job finds it from any folder
-                    part["function"] = f"{path.resolve()}:{name}"
+        for key in part:
+            if key.endswith("function") and isinstance(part[key], str):
+                part[key] = _anchored(part[key])
         return part, suggested
+
+
+def _anchored(function: str) -> str:
+    """A function's file by its absolute path, so that a job finds it from any folder."""
+    place, _, name = function.rpartition(":")
+    paths = [path for path in (Path(place).expanduser(), Path(f"{place}.py")) if path.is_file()]
+    return f"{paths[0].resolve()}:{name}" if paths else function
 
 
 def _like(default: Any, value: Any) -> Any:

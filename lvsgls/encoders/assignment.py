@@ -5,23 +5,30 @@ first taken in 16-bit integers, twice as fast as in floats and within a known ma
 can still matter are then evaluated in float32, so the rounding changes the speed and never the answer.
 """
 
-from typing import Any
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
-from lvsgls.simd import LANES, broadcast, less_bits, load, maximum, padded, pair_products, splat, store, total
+from lvsgls.products import TILE, subtract_products, word_panels
+from lvsgls.simd import (
+    LANES,
+    largest,
+    less_bits,
+    load,
+    maximum,
+    padded,
+    splat,
+    store,
+    total,
+)
 
 f32 = np.float32
 OVERFLOW = "The descriptors' values are too far apart for float32. Rescale them."
 LEAST_WEIGHT = 1e-6  # lighter Gaussians take no part, as in VLFeat
 _LENGTH = 32000  # of both rounded vectors: their elements fit int16 and 1.5 times their product int32
-_PANEL = 2 * LANES  # words scored at once ...
-_TILE = 4  # ... against this many points
-_BATCH = 4 * _TILE  # points for each reading of the panels
+_BATCH = 4 * TILE  # points for each reading of the panels
 _GROUP = 64  # Gaussians whose comparisons fill one bit mask
 
 
@@ -33,10 +40,8 @@ def widened(rows: Array) -> Floats:
 
 
 def _panels(slopes: Array) -> Array:
-    """(K, depth) rows of at most unit length, rounded, in the order in which `_multiply` reads them."""
-    rounded = np.zeros((padded(len(slopes), _PANEL), slopes.shape[1]), np.int16)
-    rounded[: len(slopes)] = np.rint(slopes * _LENGTH)
-    return rounded.reshape(-1, _PANEL, slopes.shape[1] // 2, 2).transpose(0, 2, 1, 3).copy()
+    """(K, depth) rows of at most unit length, rounded; negated, as `subtract_products` negates them again."""
+    return word_panels(np.rint(slopes * -_LENGTH).astype(np.int16))
 
 
 class Centres:
@@ -119,38 +124,6 @@ def _round_features(
 
 
 @helper
-def _multiply(rounded: Array, panels: Array, products: Array) -> None:
-    depth, slots = rounded.shape[1], products.shape[1]
-    for panel in range(len(panels)):
-        for tile in range(_BATCH // _TILE):
-            first = tile * _TILE * depth
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
-            for pair in range(depth // 2):
-                at, of = (panel * depth + 2 * pair) * _PANEL, first + 2 * pair
-                left, right = load(panels, at), load(panels, at + _PANEL)
-                a, b = broadcast(rounded, of), broadcast(rounded, of + depth)
-                c, d = broadcast(rounded, of + 2 * depth), broadcast(rounded, of + 3 * depth)
-                a0, a1 = a0 + pair_products(a, left), a1 + pair_products(a, right)
-                b0, b1 = b0 + pair_products(b, left), b1 + pair_products(b, right)
-                c0, c1 = c0 + pair_products(c, left), c1 + pair_products(c, right)
-                d0, d1 = d0 + pair_products(d, left), d1 + pair_products(d, right)
-            at = tile * _TILE * slots + panel * _PANEL
-            for left, right in ((a0, a1), (b0, b1), (c0, c1), (d0, d1)):
-                store(products, at, left)
-                store(products, at + LANES, right)
-                at += slots
-
-
-@helper
-def _greatest_lane(vector: Any, scratch: Array, at: int) -> Any:
-    store(scratch, at, vector)
-    greatest = scratch[at]
-    for lane in range(1, LANES):
-        greatest = max(greatest, scratch[at + lane])
-    return greatest
-
-
-@helper
 def _candidates(
     scores: Floats, offsets: Floats, gains: Floats, length: float, doubt: float, reach: float, found: Array
 ) -> int:
@@ -161,7 +134,7 @@ def _candidates(
         gain, offset, score = load(gains, k) * scale, load(offsets, k), load(scores, k)
         lower = maximum(lower, offset + gain * (score - margin))
         store(scores, k, offset + gain * (score + margin))
-    limit, count = splat(_greatest_lane(lower, scores, slots) - reach), 0
+    limit, count = splat(largest(lower) - reach), 0
     for group in range(0, slots, _GROUP):
         bits = 0
         for part in range(0, _GROUP, LANES):
@@ -211,13 +184,14 @@ def _accumulate(
     doubt = f32(_doubt(2 * width))
     features, lengths = np.empty(2 * width, f32), np.empty(_BATCH, f32)
     rounded, products = np.zeros((_BATCH, 2 * width), np.int16), np.zeros((_BATCH, slots), np.int32)
-    scores, found = np.empty(slots + LANES, f32), np.empty(slots, np.uint32)
+    scores, found = np.empty(slots, f32), np.empty(slots, np.uint32)
     deviations, likelihood = np.empty((slots, width), f32), 0.0
+    zeros = np.zeros(slots, np.int32)
     for first in range(0, len(points), _BATCH):
         batch = min(_BATCH, len(points) - first)
         for row in range(batch):
             lengths[row] = _round_features(points, first + row, standard, features, rounded, row)
-        _multiply(rounded, panels, products)
+        subtract_products(zeros, rounded, 0, _BATCH, panels, products)
         for row in range(batch):
             for k in range(slots):
                 scores[k] = products[row, k]
@@ -257,7 +231,7 @@ def _nearest(
         some = load(products, point % _BATCH * slots + vector * LANES) - load(offsets, vector * LANES)
         store(scores, vector * LANES, some)
         leaders = maximum(leaders, some)
-    best = _greatest_lane(leaders, scores, slots)
+    best = largest(leaders)
     limit, nearest, rivals = splat(best - doubt), 0, 0
     for group in range(slots // _GROUP):
         bits = 0
@@ -294,7 +268,8 @@ def _add_residuals(
     for centre in range(len(centres)):
         offsets[centre] = half_squares[centre] * scale
     rounded, products = np.zeros((_BATCH, width), np.int16), np.zeros((_BATCH, slots), np.int32)
-    nearest, scores = np.empty(_BATCH, np.int64), np.empty(slots + LANES, np.int32)
+    nearest, scores = np.empty(_BATCH, np.int64), np.empty(slots, np.int32)
+    zeros = np.zeros(slots, np.int32)
     for first in range(0, len(points), _BATCH):
         batch = min(_BATCH, len(points) - first)
         for row in range(batch):
@@ -302,7 +277,7 @@ def _add_residuals(
                 rounded[row, j] = np.int32(
                     np.rint((points[np.uint64(first + row), j] - middle[0, j]) * scale)
                 )
-        _multiply(rounded, panels, products)
+        subtract_products(zeros, rounded, 0, _BATCH, panels, products)
         for row in range(batch):
             nearest[row] = _nearest(points, first + row, centres, products, offsets, doubt, scores)
         for row in range(batch):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.arrays import Array, Floats, as_descriptors
 from lvsgls.component import Component
 from lvsgls.errors import LvsglsError
 from lvsgls.parallel import parallel_map
@@ -31,8 +31,23 @@ class Encoder(TransformerMixin, Component):
         """How many training descriptors `learn` wants; 0 if it needs none."""
         return 0
 
+    def uses_labels(self) -> bool:
+        """Whether `learn_with_labels` comes before `learn`."""
+        return False
+
+    def learn_with_labels(self, samples: Sequence[Floats], labels: Array) -> None:
+        """Fit to some training images' (n, d) samples and their labels."""
+
     def learn(self, sample: Floats, seed: int) -> None:
         """Fit whatever needs no labels to an (n, d) sample of descriptors."""
+
+    def learn_from(self, samples: Sequence[Floats], labels: ArrayLike | None, seed: int) -> None:
+        """Fit to one (n, d) sample from each of some training images."""
+        if self.uses_labels():
+            if np.shape(labels) != (len(samples),):
+                raise LvsglsError(f"{self.name} with these settings needs a label for each image: give y.")
+            self.learn_with_labels(samples, np.asarray(labels))
+        self.learn(np.concatenate(samples), seed)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
         """The shape that `encode` gives for descriptors of `dimension`; raises where they do not suit."""
@@ -55,7 +70,7 @@ class Encoder(TransformerMixin, Component):
         arrays = self._of_fitted_dimension(arrays)
         self.encoding_shape(self.descriptor_dimension_)
         if each := -(-self.sample_size() // len(arrays)):
-            self.learn(np.concatenate([sample_rows(a, each, (seed, i)) for i, a in enumerate(arrays)]), seed)
+            self.learn_from([sample_rows(array, each, (seed, i)) for i, array in enumerate(arrays)], y, seed)
         return self
 
     def transform(self, X: Sequence[ArrayLike]) -> Floats:

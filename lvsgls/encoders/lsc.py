@@ -1,5 +1,6 @@
 """Localized soft-assignment coding (Liu, Wang and Liu, ICCV 2011), max-pooled over a spatial pyramid."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +20,8 @@ class LSC(Encoder):
 
     The vector holds each word's largest code in each region, at element region * words + word, and has unit
     l2 norm. `beta="auto"` is `sharpness` over the codebook's mean squared error, so that descriptors of any
-    scale are coded alike.
+    scale are coded alike. With `emphasis`, the LVS paper's proposed weighting, each element is first multiplied
+    by its Fisher ratio (between-class over within-class variance) to that power, scaled to unit mean square.
     """
 
     name = "lsc"
@@ -30,6 +32,7 @@ class LSC(Encoder):
     sharpness: Positive = 1.0
     pyramid: Levels = (1, 2, 4)
     samples: Count = 100_000
+    emphasis: NonNegative = 0.0
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -42,7 +45,25 @@ class LSC(Encoder):
     def sample_size(self) -> int:
         return self.samples
 
+    def uses_labels(self) -> bool:
+        return self.emphasis > 0
+
+    def learn_with_labels(self, samples: Sequence[Floats], labels: Array) -> None:
+        whole = np.concatenate(samples, dtype=float)
+        of_row = np.repeat(labels, [len(sample) for sample in samples])
+        within = sum(
+            np.var(rows := whole[of_row == label], axis=0) * len(rows) for label in np.unique(labels)
+        )
+        between = np.maximum(whole.var(axis=0) * len(whole) - within, 0)
+        ratios = between / np.maximum(within, 1e-6 * between + 1e-30)
+        weights = (ratios / ratios.max()) ** self.emphasis if ratios.any() else np.ones(len(ratios))
+        self.element_weights_ = (weights / np.sqrt(np.mean(weights**2))).astype(np.float32)
+
+    def _weighted(self, descriptors: Floats) -> Floats:
+        return descriptors * self.element_weights_ if self.emphasis else descriptors
+
     def learn(self, sample: Floats, seed: int) -> None:
+        sample = self._weighted(sample)
         if len(sample) < self.words:
             raise LvsglsError(
                 f"The training images give {len(sample)} descriptors, too few for {self.words} words. "
@@ -65,7 +86,9 @@ class LSC(Encoder):
 
     def encode(self, descriptors: Floats) -> Floats:
         rows, cols, dimension = descriptors.shape
-        nearest, distances = self._index.search(descriptors.reshape(-1, dimension), self.neighbors)
+        nearest, distances = self._index.search(
+            self._weighted(descriptors).reshape(-1, dimension), self.neighbors
+        )
         pooled = np.zeros((region_count(self.pyramid), self.words), np.float32)
         _pool(nearest, distances, np.float32(self.beta_), *pyramid_cells(self.pyramid, rows, cols), pooled)
         return pooled.ravel()

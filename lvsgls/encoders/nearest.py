@@ -17,6 +17,7 @@ from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import gram, matmul
 from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.products import PANEL, TILE, subtract_products, word_panels
 from lvsgls.settings import Between, check_value
 from lvsgls.simd import (
     LANES,
@@ -28,15 +29,12 @@ from lvsgls.simd import (
     maximum,
     minimum,
     padded,
-    pair_products,
     splat,
     store,
     total,
 )
 
 f32 = np.float32
-_PANEL = 2 * LANES  # words scored at once ...
-_TILE = 4  # ... against this many queries
 _GROUP = 64  # words whose comparisons fill one bit mask
 _LONGEST_WORD = 8000  # in sketch units
 _LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
@@ -75,7 +73,7 @@ class WordIndex:
         self.margin = float(margins.max())
         self.half_squares = (np.square(sketches, dtype=np.int32).sum(axis=1) // 2).astype(np.int32)
         self.half_squares[self.count :] = _NEVER
-        self.panels = _panels(sketches.view(np.int32)).view(np.int16)
+        self.panels = word_panels(sketches)
 
     @serial_blas()
     def _sketch(self, centred: Floats, rows: int) -> tuple[Array, Array]:
@@ -93,7 +91,7 @@ class WordIndex:
 
         def search_block(rows: slice) -> None:
             centred = _centred(queries[rows], self.centre)
-            sketches, margins = self._sketch(centred, padded(len(centred), _TILE))
+            sketches, margins = self._sketch(centred, padded(len(centred), TILE))
             margins += self.margin
             codebook = (self.words, self.panels, self.half_squares)
             _search(centred, sketches, margins, self.scale, codebook, nearest[rows], distances[rows])
@@ -156,16 +154,6 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
     return out
 
 
-@kernel
-def _panels(pairs: Array) -> Array:
-    """(words, pairs of dimensions) as (panels, pairs, words of a panel), in memory that is aligned for SIMD."""
-    out = np.empty((len(pairs) // _PANEL, pairs.shape[1], _PANEL), np.int32)
-    for word in range(len(pairs)):
-        for pair in range(pairs.shape[1]):
-            out[word // _PANEL, pair, word % _PANEL] = pairs[word, pair]
-    return out
-
-
 @helper
 def _squared_norm(vector: Floats) -> float:
     squares = f32(0)
@@ -198,52 +186,19 @@ def _round_sketches(
 
 
 @helper
-def _score(
-    sketches: Array, first: int, count: int, panels: Array, half_squares: Array, scores: Array
-) -> None:
-    """scores[i, w] = |w|^2 / 2 - q . w for the sketches q from `first` on: half their squared distance, shifted."""
-    width, words = sketches.shape[1], len(half_squares)
-    for panel in range(words // _PANEL):
-        for tile in range(count // _TILE):
-            query = (first + tile * _TILE) * width
-            a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
-            for pair in range(width // 2):
-                at = (panel * width + 2 * pair) * _PANEL
-                low, high = load(panels, at), load(panels, at + _PANEL)
-                values = broadcast(sketches, query + 2 * pair)
-                a0, a1 = a0 + pair_products(values, low), a1 + pair_products(values, high)
-                values = broadcast(sketches, query + width + 2 * pair)
-                b0, b1 = b0 + pair_products(values, low), b1 + pair_products(values, high)
-                values = broadcast(sketches, query + 2 * width + 2 * pair)
-                c0, c1 = c0 + pair_products(values, low), c1 + pair_products(values, high)
-                values = broadcast(sketches, query + 3 * width + 2 * pair)
-                d0, d1 = d0 + pair_products(values, low), d1 + pair_products(values, high)
-            base0, base1 = load(half_squares, panel * _PANEL), load(half_squares, panel * _PANEL + LANES)
-            at = tile * _TILE * words + panel * _PANEL
-            store(scores, at, base0 - a0)
-            store(scores, at + LANES, base1 - a1)
-            store(scores, at + words, base0 - b0)
-            store(scores, at + words + LANES, base1 - b1)
-            store(scores, at + 2 * words, base0 - c0)
-            store(scores, at + 2 * words + LANES, base1 - c1)
-            store(scores, at + 3 * words, base0 - d0)
-            store(scores, at + 3 * words + LANES, base1 - d1)
-
-
-@helper
 def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
     """A score that at least k words reach: the k-th least of the minima of 16 interleaved sets of words."""
-    if k > _PANEL:
+    if k > PANEL:
         return _NEVER
     words = scores.shape[1]
     low = high = splat(_NEVER)
-    for panel in range(words // _PANEL):
-        at = row * words + panel * _PANEL
+    for panel in range(words // PANEL):
+        at = row * words + panel * PANEL
         low, high = minimum(low, load(scores, at)), minimum(high, load(scores, at + LANES))
     store(minima, 0, low)
     store(minima, LANES, high)
     low_ranks = high_ranks = splat(0)
-    for lane in range(_PANEL):
+    for lane in range(PANEL):
         value = broadcast(minima, lane)
         low_ranks, high_ranks = low_ranks + is_less(value, low), high_ranks + is_less(value, high)
     floor = splat(-_NEVER)  # which stands in for the lanes of rank k and over
@@ -334,13 +289,14 @@ def _search(
 ) -> None:
     words, panels, half_squares = codebook
     k, slots = nearest.shape[1], len(half_squares)
-    batch = _TILE if panels.nbytes < 300_000 else 8 * _TILE  # large panels are read once for many queries
+    batch = TILE if panels.nbytes < 300_000 else 8 * TILE  # large panels are read once for many queries
     scores, found = np.empty((batch, slots), np.int32), np.empty(slots, np.uint32)
     seen, groups = np.empty((batch, slots // _GROUP), np.int64), np.empty((slots // _GROUP, 2), np.int64)
-    best, minima = np.empty((batch, k), np.int64), np.empty(_PANEL, np.int32)
+    best, minima = np.empty((batch, k), np.int64), np.empty(PANEL, np.int32)
     squares, limits = np.empty(batch, np.int64), np.empty(batch, np.int64)
     for first in range(0, len(queries), batch):
-        _score(sketches, first, min(batch, len(sketches) - first), panels, half_squares, scores)
+        # A score is half the squared distance between sketches, less the query's own square.
+        subtract_products(half_squares, sketches, first, min(batch, len(sketches) - first), panels, scores)
         count = min(batch, len(queries) - first)
         seen[:], best[:] = 0, 2**63 - 1
         # Each step runs over all the queries, so that one's long chain of dependent operations overlaps the next's.

@@ -5,15 +5,22 @@ from typing import Any
 from lvsgls.component import Component
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom
-from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.base import Encoder
 from lvsgls.files import digest_values
 from lvsgls.pipeline.state import fitted_state, state_digest
 
 
+def _parts(descriptor: Descriptor) -> dict[str, Descriptor]:
+    return {
+        key: value
+        for key, value in descriptor.get_params(deep=False).items()
+        if isinstance(value, Descriptor)
+    }
+
+
 def lineage(descriptor: Descriptor) -> list[Descriptor]:
-    """The descriptor, its base, and so on down to the one that reads the input."""
-    return [descriptor, *lineage(descriptor.base)] if isinstance(descriptor, Neighborhood) else [descriptor]
+    """The descriptor and all that it is built on; the last one reads the input."""
+    return [descriptor, *(link for part in _parts(descriptor).values() for link in lineage(part))]
 
 
 def descriptor_key(descriptor: Descriptor, max_side: int | None) -> str | None:
@@ -23,7 +30,9 @@ def descriptor_key(descriptor: Descriptor, max_side: int | None) -> str | None:
         code = link.fingerprint() if isinstance(link, Custom) else type(link).__module__.startswith("lvsgls.")
         if not code:
             return None
-        settings = {key: value for key, value in link.get_params(deep=False).items() if key != "base"}
+        settings = {
+            key: value for key, value in link.get_params(deep=False).items() if key not in _parts(link)
+        }
         parts.append((type(link).__name__, link.version, code, settings))
     return digest_values(parts)
 

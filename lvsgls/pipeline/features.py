@@ -124,14 +124,14 @@ def feature_rows(
 def _learn_encoder(channel: Channel, training: Training, batch: _Batch) -> None:
     def learn() -> dict[str, Any]:
         encoder = clone(channel.encoder)
-        encoder.learn(
-            sample_descriptors(channel, training.sources, training.seed, batch.cache), training.seed
-        )
+        samples = sample_descriptors(channel, training.sources, training.seed, batch.cache)
+        encoder.learn_from(list(samples.values()), training.labels[list(samples)], training.seed)
         return fitted_state(encoder)
 
     if channel.encoder.sample_size():
         with stage("learn_encoder"):
-            key = derived_key(channel.encoding_key(), "learned", batch.digest, training.seed)
+            labels = training.labels if channel.encoder.uses_labels() else None
+            key = derived_key(channel.encoding_key(), "learned", batch.digest, labels, training.seed)
             vars(channel.encoder).update(batch.cache.remember(key, learn))
 
 

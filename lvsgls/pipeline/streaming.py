@@ -115,10 +115,13 @@ def for_each(
         raise LvsglsError("\n  ".join(heading + lines[:_NAMED_FAULTS] + more))
 
 
-def sample_descriptors(channel: Channel, sources: Sequence[Source], seed: int, cache: Cache) -> Floats:
-    """About `encoder.sample_size()` random descriptors, as (n, d). The order of the sources plays no part."""
+def sample_descriptors(
+    channel: Channel, sources: Sequence[Source], seed: int, cache: Cache
+) -> dict[int, Floats]:
+    """About `encoder.sample_size()` random descriptors, by their source's number. Its order plays no part."""
     wanted = channel.encoder.sample_size()
-    sources = sorted(sources, key=lambda source: digest_values(source.digest, seed))
+    order = sorted(range(len(sources)), key=lambda row: digest_values(sources[row].digest, seed))
+    sources = [sources[row] for row in order]
     each = -(-wanted // min(len(sources), _SAMPLED_IMAGES))
     describer, parts = Describer([channel.descriptor], channel.max_side), dict[int, Floats]()
 
@@ -131,7 +134,7 @@ def sample_descriptors(channel: Channel, sources: Sequence[Source], seed: int, c
         for batch in chunks(len(sources), _SAMPLED_IMAGES):  # small images give too few, so go on
             if sum(map(len, parts.values())) < 0.9 * wanted:
                 for_each(sources, range(batch.start, batch.stop), draw, "Sampling descriptors")
-    return np.concatenate([parts[row] for row in range(len(parts))])
+    return {order[row]: parts[row] for row in range(len(parts))}
 
 
 def _check_dimension(channel: Channel, descriptors: Floats) -> None:

@@ -6,27 +6,34 @@ from typing import Any, Literal
 
 from lvsgls.component import Component
 from lvsgls.data.dataset import Dataset, DatasetSettings
+from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom, SavedArrays
-from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.files import digest_values
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.pipeline.registry import named
 from lvsgls.settings import Auto, Count, Natural, NonNegative, check_settings, setting_types
 
-Part = dict[
-    str, Any
-]  # "name", then settings; a derived descriptor's also hold "base" and the base's settings
+Part = dict[str, Any]  # "name", then settings, including those of the descriptors inside it
+
+
+def inner_prefix(key: str) -> str:
+    """How the settings of an inner descriptor are named: a base's stand beside its owner's, others under their key."""
+    return "" if key == "base" else f"{key}."
 
 
 def build(kind: str, part: Part) -> Any:
     """The component that a part describes."""
     cls = named(kind, part["name"])
     own = {key: value for key, value in part.items() if key in setting_types(cls)}
-    if issubclass(cls, Neighborhood):
-        own["base"] = build(
-            kind, {key: value for key, value in part.items() if key not in own} | {"name": part["base"]}
-        )
+    for key in [key for key in own if setting_types(cls)[key] is Descriptor]:
+        prefix = inner_prefix(key)
+        inner = {
+            name.removeprefix(prefix): part[name]
+            for name in part
+            if name.startswith(prefix) and name not in own
+        }
+        own[key] = build(kind, inner | {"name": part[key]})
     return cls(**own)
 
 

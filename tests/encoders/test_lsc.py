@@ -46,3 +46,20 @@ def test_k_means_is_as_tight_as_twenty_rounds_of_scikit_learn():
 
 def test_k_means_is_an_estimator():
     check_estimator(lvsgls.KMeans(3), on_skip=None)
+
+
+def test_emphasis_weights_elements_by_their_fisher_ratio():
+    labels = np.array([0, 0, 1, 1])
+    arrays = [
+        array + label * np.linspace(0.2, 1, 6, dtype=np.float32)
+        for array, label in zip(ARRAYS, labels, strict=True)
+    ]
+    encoder = lvsgls.LSC(words=9, beta=2, pyramid=[1], emphasis=0.5).fit(arrays, labels)
+    classes = np.reshape(arrays, (2, -1, 6))
+    expected = np.sqrt(classes.mean(axis=1).var(axis=0) / classes.var(axis=1).mean(axis=0))
+    expected /= np.sqrt(np.mean(expected**2))
+    np.testing.assert_allclose(encoder.element_weights_, expected, rtol=1e-4)
+    coded = naive.lsc(arrays[0] * expected, encoder.words_, 5, 2, [(1, 1)])
+    np.testing.assert_allclose(encoder.transform(arrays[:1])[0], coded, atol=1e-4)
+    with pytest.raises(lvsgls.LvsglsError, match="label"):
+        encoder.fit(arrays)

@@ -1,0 +1,18 @@
+# @package _global_
+# Section 6.2 of the GLS paper: four features alone, and fused by naive-Bayes PLDA. `paper` holds its means.
+trials: 5
+plot: {title: "Naive-Bayes PLDA of four features", x: label, reference: label=all four}
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: scene15
+      classifier: plda
+rows:
+  - {label: HOG, channels: [&hog {descriptor: hog, encoder: gls, encoder.grid: 6}]}
+  - label: two-scale SIFT-
+    channels: [&sift {descriptor: sift_cell, descriptor.cell: [2, 8], encoder: gls, encoder.parts: 2, encoder.grid: 8}]
+    paper: {scene15: [80.1]}
+  - {label: self-similarity, channels: [&self {descriptor: self_similarity, encoder: gls, encoder.grid: 2}]}
+  - {label: Gist, channels: [&gist {descriptor: gist, encoder.weighting: none}]}
+  - {label: all four, channels: [*hog, *sift, *self, *gist], paper: {scene15: [86.6]}}

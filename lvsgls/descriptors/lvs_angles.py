@@ -1,0 +1,64 @@
+"""LVS with the angles of its graph, which the LVS paper proposes as future work."""
+
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.descriptors.lvs import LVS, rule_pairs
+from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.jit import kernel
+from lvsgls.settings import NonNegative
+
+
+def lvs_angles(descriptors: ArrayLike, size: int = 3, weight: float = 0.5) -> Floats:
+    """LVS (rule C, type A, l2), then `weight` times the cosine of each angle at the region's centre c.
+
+    For each pair (p, q) of the other positions, in lexicographic order, that is the angle between f_p - f_c and
+    f_q - f_c; its cosine is 0 where either vanishes. A 3 x 3 region gives 36 + 28 values.
+    """
+    settings = LVSAngles(size=size, weight=weight)
+    settings.check()
+    return settings.derive(as_descriptors(descriptors))
+
+
+class LVSAngles(Neighborhood):
+    """The settings of `lvs_angles`, over any base descriptor."""
+
+    name = "lvs_angles"
+
+    weight: NonNegative = 0.5
+
+    def combine(self, descriptors: Floats) -> Floats:
+        return _with_cosines(
+            LVS(self.base, self.size).combine(descriptors), _triangles(self.size), self.weight * 1.0
+        )
+
+
+@lru_cache
+def _triangles(size: int) -> Array:
+    """For each angle, the places in LVS of its two sides and of the side that faces it."""
+    centre = size // 2 * (size + 1)
+    place = {frozenset(pair): index for index, pair in enumerate(rule_pairs(size, "C"))}
+    corners = combinations([position for position in range(size * size) if position != centre], 2)
+    return np.array(
+        [[place[frozenset(side)] for side in ((centre, p), (centre, q), (p, q))] for p, q in corners],
+        np.uint32,
+    )
+
+
+@kernel
+def _with_cosines(distances: Floats, triangles: Array, weight: float) -> Floats:
+    rows, cols, pairs = distances.shape
+    out = np.empty((rows, cols, pairs + len(triangles)), np.float32)
+    for i, j in np.ndindex(rows, cols):
+        sides, vector = distances[i, j], out[i, j]
+        for pair in range(pairs):
+            vector[pair] = sides[pair]
+        for angle in range(len(triangles)):
+            a, b, c = sides[triangles[angle, 0]], sides[triangles[angle, 1]], sides[triangles[angle, 2]]
+            cosine = (a * a + b * b - c * c) / (2 * a * b) if a * b > 1e-30 else 0.0
+            vector[pairs + angle] = weight * min(max(cosine, -1.0), 1.0)
+    return out

@@ -1,0 +1,66 @@
+"""Dense SIFT at several patch sizes about common centres."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Floats
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.sift import SIFT
+from lvsgls.settings import Count, NonNegative
+
+
+def multiscale_sift(
+    image: ArrayLike,
+    step: int = 4,
+    patches: Sequence[int] = (12, 16, 24, 36),
+    blur: float = 0.15,
+    contrast_floor: float = 0.0,
+    root: bool = True,
+) -> Floats:
+    """(rows, cols, 128 * len(patches)): `dense_sift` of each patch size, side by side.
+
+    The grid is that of the smallest patch, and larger ones may reach past the border, whose gradients repeat.
+    Each size is smoothed by a sigma of `blur` cells, and has a `contrast_floor` in proportion to its side.
+    """
+    return MultiscaleSIFT(step, patches, blur, contrast_floor, root)(image)
+
+
+class MultiscaleSIFT(Descriptor):
+    """The settings of `multiscale_sift`. Fisher vectors and VLAD take each size as a descriptor of its own."""
+
+    name = "multiscale_sift"
+    worth_caching = False
+
+    step: Count = 4
+    patches: Sequence[Count] = (12, 16, 24, 36)
+    blur: NonNegative = 0.15
+    contrast_floor: NonNegative = 0.0
+    root: bool = True
+
+    def _scales(self) -> list[SIFT]:
+        return [
+            SIFT(self.step, p, self.blur * p / 4, self.contrast_floor * p / 16, self.root)
+            for p in self.patches
+        ]
+
+    @property
+    def layers(self) -> int:
+        return len(self.patches)
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        for scale in self._scales():
+            scale.check(f"{prefix}patches holds a ")
+
+    def least_side(self) -> int:
+        return min(scale.least_side() for scale in self._scales())
+
+    def compute(self, image: Floats) -> Floats:
+        least = self.least_side()
+        rows, cols = ((side - least) // self.step + 1 for side in image.shape)
+        out = np.empty((rows, cols, self.layers, 128), np.float32)
+        for layer, scale in enumerate(self._scales()):
+            scale.fill(image, (least - scale.least_side()) // 2, out, layer)
+        return out.reshape(rows, cols, -1)

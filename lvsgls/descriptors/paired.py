@@ -1,0 +1,52 @@
+"""Two descriptors on one grid, for the cross-correlation that the GLS paper proposes as future work."""
+
+from dataclasses import field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.hog import HOG
+from lvsgls.descriptors.sift_cell import SiftCell
+from lvsgls.errors import LvsglsError
+
+
+def paired(first: ArrayLike, second: ArrayLike) -> Floats:
+    """(rows, cols, d1 + d2): each of the first's descriptors, then the second's at the same relative place.
+
+    Eq. 16 over this array holds both descriptors' auto-correlations and, in its other blocks, their
+    cross-correlations.
+    """
+    ours, theirs = as_descriptors(first), as_descriptors(second)
+    rows, cols = (
+        (2 * np.arange(n) + 1) * m // (2 * n) for n, m in zip(ours.shape[:2], theirs.shape[:2], strict=True)
+    )
+    return np.concatenate([ours, theirs.take(rows, axis=0).take(cols, axis=1)], axis=2)
+
+
+class Paired(Descriptor):
+    """The two descriptors of `paired`."""
+
+    name = "paired"
+    worth_caching = False
+
+    first: Descriptor = field(default_factory=HOG)
+    second: Descriptor = field(default_factory=SiftCell)
+
+    @property
+    def needs_color(self) -> bool:
+        return self.first.needs_color or self.second.needs_color
+
+    def check(self, prefix: str = "") -> None:
+        super().check(prefix)
+        for key, part in (("first", self.first), ("second", self.second)):
+            part.check(f"{prefix}{key}.")
+            if part.name == "arrays":
+                raise LvsglsError(f"{prefix}{key}=arrays cannot be paired: both descriptors need the image.")
+
+    def least_side(self) -> int:
+        return max(self.first.least_side(), self.second.least_side())
+
+    def compute(self, image: Floats) -> Floats:
+        return paired(self.first(image), self.second(image))
