@@ -32,7 +32,7 @@ from lvsgls.reporting.sweeps import Sweep, describe
 from lvsgls.reporting.tables import caption, is_synthetic, metric_name, random_baseline, spread_phrase
 
 DPI = 150
-_MOST_PANELS = 12
+_MOST_PANELS = 24
 _MOST_HEAT_MAPS = 6
 _MOST_DATA_SETS = 4
 _MARGIN = 0.06  # inches
@@ -106,7 +106,7 @@ def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], title: str | None) 
         groups = len(layout.x.labels)
         bars = groups * np.unique(layout.panel.of * groups + layout.x.of, return_counts=True)[1].max()
         width = min(max(width, 0.2 * bars, 0.55 * groups), 10) if sweep.axes else 2.0
-    columns = len(shown) if len(panels) == 1 else _columns(len(panels), width)
+    columns = len(shown) if len(panels) == 1 else _columns(len(panels), width, _last_levels(sweep, layout))
     sheet = _Sheet(len(panels) * len(shown), columns, (width, 2.5))
     entries: Entries = {}
     for index, (study, own) in enumerate(shown):
@@ -131,7 +131,7 @@ def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], title: str | None) 
 def _heat_maps(name: str, sweep: Sweep, layout: Layout) -> Exhibit:
     size = np.clip([0.55 * len(layout.x.labels), 0.3 * len(layout.hue.labels)], (2.2, 1.5), (7, 5))
     count = len(layout.panel.labels)
-    sheet = _Sheet(count, _columns(count, size[0] + 1.2), (size[0], size[1]))
+    sheet = _Sheet(count, _columns(count, size[0] + 1.2, _last_levels(sweep, layout)), (size[0], size[1]))
     for panel, ax in enumerate(sheet.axes):
         draw_heat_map(ax, sweep, layout, panel)
         _title_panel(ax, sweep, layout, panel)
@@ -216,19 +216,22 @@ class _Sheet:
     def finish(self, title: str = "", entries: Entries | None = None, legend_title: str = "") -> Figure:
         # Measuring each panel once is several times as fast as matplotlib's layout engines.
         overhangs = np.array(
-            [(ax.get_tightbbox(self.renderer) or ax.bbox).extents - ax.bbox.extents for ax in self.axes]
+            [
+                np.subtract((ax.get_tightbbox(self.renderer) or ax.bbox).extents, ax.bbox.extents)
+                for ax in self.axes
+            ]
         )
         before = -overhangs[:, :2].min(axis=0) / DPI + _MARGIN
         pitch = before + self.size + overhangs[:, 2:].max(axis=0) / DPI + _MARGIN + 0.1 * (self.shape > 1)
         grid = pitch * self.shape
         body = grid.copy()
         if legend := style.add_legend(self.figure, entries or {}, legend_title):
-            width, height = legend.get_window_extent(self.renderer).size / DPI
+            width, height = np.divide(legend.get_window_extent(self.renderer).size, DPI)
             body = np.array([grid[0] + width + 0.15, max(grid[1], height + 0.1)])
         whole = body.copy()
         if title:
             heading = self.figure.suptitle(style.literal(title, max(40, int(body[0] / 0.085))), va="top")
-            width, height = heading.get_window_extent(self.renderer).size / DPI
+            width, height = np.divide(heading.get_window_extent(self.renderer).size, DPI)
             whole = np.array([max(body[0], width + 2 * _MARGIN), body[1] + height + 2 * _MARGIN])
             heading.set_y(1 - _MARGIN / whole[1])
         self.figure.set_size_inches(*whole)
@@ -240,9 +243,16 @@ class _Sheet:
         return self.figure
 
 
-def _columns(panels: int, width: float) -> int:
+def _columns(panels: int, width: float, period: int) -> int:
+    """As many as fit across a page; `period` if possible, so that a column has one value."""
     most = max(1, int(12.5 // (width + 0.7)))
+    if panels % period == 0 and 1 < period <= most + (most > 2):
+        return period
     return math.ceil(panels / math.ceil(panels / most))
+
+
+def _last_levels(sweep: Sweep, layout: Layout) -> int:
+    return len(levels(sweep, layout.panel.names[-1:]).labels)
 
 
 def _best_panels(sweep: Sweep, layout: Layout, most: int) -> list[int]:

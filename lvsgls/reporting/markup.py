@@ -18,7 +18,7 @@ _LATEX = str.maketrans(
         "*": "{*}",
         "±": r"$\pm$",
         "\N{MINUS SIGN}": "$-$",
-        "\N{EN DASH}": "--",
+        "\N{EN DASH}": r"\textendash{}",
     }
 )
 _ROWS_ON_A_PAGE = 45
@@ -75,7 +75,7 @@ class Table:
         ]
         for row, cells in enumerate(self.rows):
             if row in self.breaks:
-                lines.append(r"\midrule{}" if cells[0].startswith("(") else r"\midrule")
+                lines.append(r"\midrule")
             marked = (
                 rf"\textbf{{{_latex(cell)}}}" if (row, column) in self.bold else _latex(cell)
                 for column, cell in enumerate(cells)
@@ -96,4 +96,5 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", printable(text)).translate(_LATEX)
+    escaped = printable(text).translate(_LATEX)
+    return re.sub(r"-(?=-)|'(?=')", r"\g<0>{}", escaped)  # or a pair would become a dash or a quotation mark

@@ -42,12 +42,12 @@ def load_results(*folders: str | PathLike[str]) -> pd.DataFrame:
     tables = [_read_folder(Path(folder).expanduser()) for folder in folders]
     settings = [name for names, _ in tables for name in names]
     results = _tidy(settings, [row for _, rows in tables for row in rows])
-    identity = [name for name in (*settings_of(results), "trial", "revision") if name in results]
-    successes_first = results.sort_values("status", key=lambda status: status != "ok", kind="stable")
-    keys = pd.DataFrame({name: ranks(successes_first[name]) for name in identity})
-    if FINGERPRINT in results and "revision" not in results:
-        keys[FINGERPRINT] = ranks(successes_first[FINGERPRINT])
-    return successes_first[~keys.duplicated().to_numpy()].sort_index().reset_index(drop=True)
+    failed = results["status"] != "ok"
+    identity = results.filter([*settings_of(results), "trial", "revision", FINGERPRINT])
+    successes_first = identity.apply(ranks).iloc[np.argsort(failed, kind="stable")]
+    # A failed trial may not have learned its fingerprint.
+    retried = failed & successes_first.drop(columns=FINGERPRINT, errors="ignore").duplicated().sort_index()
+    return results[~(successes_first.duplicated().sort_index() | retried)].reset_index(drop=True)
 
 
 def write_results(output: Path) -> pd.DataFrame:
@@ -87,7 +87,7 @@ def settings_of(results: pd.DataFrame) -> list[str]:
 
 
 def ranks(column: pd.Series) -> Array:
-    """Each value's place in natural order: missing ones, baselines, numbers, then text."""
+    """Each value's place in natural order: missing ones, baselines, numbers, text, then lists."""
     codes, values = pd.factorize(column)
     order = sorted(range(len(values)), key=lambda index: _natural_key(values[index]))
     return np.append(np.argsort(order) + 1, 0)[codes]
@@ -98,7 +98,8 @@ def _natural_key(value: Any) -> tuple[int, Any]:
         return 1, value
     if value in _BASELINES_FIRST:
         return 0, _BASELINES_FIRST.index(value)
-    return 2, [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", value))]
+    parts = [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", value))]
+    return (3 if value.startswith("[") else 2), parts
 
 
 def _read_folder(folder: Path) -> tuple[list[str], list[dict[str, Any]]]:
@@ -119,7 +120,7 @@ def _read_folder(folder: Path) -> tuple[list[str], list[dict[str, Any]]]:
     names = list(table.columns)
     readers = [restore_text if name in _TEXT_COLUMNS else _parse_cell for name in names]
     return settings_of(table), [
-        {name: read(cell) for name, read, cell in zip(names, readers, row, strict=True) if cell}
+        {name: read(cell) for name, read, cell in zip(names, readers, row, strict=True)}
         for row in table.to_numpy().tolist()
     ]
 
@@ -141,7 +142,14 @@ def _row(folder: Path, record: Record) -> dict[str, Any]:
     row = {name: _as_typed(value) for name, value in record.settings.items()}
     row |= {"trial": record.trial, "status": record.status, **record.metrics}
     data = record.data | {"notes": "\n".join(record.data.get("notes", ()))}
-    groups = record.paper, record.chosen, record.times, record.counts, data, record.versions
+    groups: list[dict[str, Any]] = [
+        record.paper,
+        record.chosen,
+        record.times,
+        record.counts,
+        data,
+        record.versions,
+    ]
     for prefix, group in zip(_OUTCOME_GROUPS, groups, strict=True):
         row |= {f"{prefix}.{name}": _as_typed(value) for name, value in group.items() if value is not None}
     row |= {"error": record.error, "split": record.split, "record": str(path)}

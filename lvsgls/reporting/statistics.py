@@ -174,9 +174,11 @@ def _counterparts(sweep: Sweep, reference: Selection | None) -> Iterator[tuple[i
 
 
 def _paired_tests(sweep: Sweep, pairs: list[tuple[int, int]]) -> Iterator[PairedDifference]:
-    counts = sweep.trials.reindex(columns=["count.test_images", "count.train_images"]).to_numpy(float).T
+    tested, trained = (
+        sweep.trials.reindex(columns=["count.test_images", "count.train_images"]).to_numpy(float).T
+    )
     # A study with no training set resamples the same images too; it gets the correction for equal halves.
-    shares = np.divide(*counts, out=np.ones(len(sweep.trials)), where=(counts > 0).all(axis=0))
+    shares = np.divide(tested, trained, out=np.ones(len(tested)), where=(tested > 0) & (trained > 0))
     test_to_train = pd.Series(shares).groupby(sweep.trials["configuration"].to_numpy()).mean().to_numpy()
     # Trials that repeat a split, as a given train/ and test/ does, are one observation.
     means = sweep.trials.groupby(["configuration", "split"])[sweep.metric].mean()

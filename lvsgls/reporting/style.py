@@ -94,7 +94,7 @@ def size_of(ax: Axes) -> tuple[float, float]:
 def label_columns(ax: Axes, labels: Sequence[str], fontsize: float = 9) -> None:
     """Name x = 0, 1, ...: level if the words fit, else slanted, else upright, else only some of them."""
     slot = size_of(ax)[0] / len(labels) * 9 / fontsize
-    room = max(1, int(slot / CHARACTER_WIDTH))
+    room = max(1, int(slot / CHARACTER_WIDTH - 0.7))
     if (
         all(len(word) <= room for label in labels for word in label.split())
         and max(map(len, labels)) <= 3 * room
@@ -102,7 +102,7 @@ def label_columns(ax: Axes, labels: Sequence[str], fontsize: float = 9) -> None:
         ax.set_xticks(range(len(labels)), [literal(label, room) for label in labels], fontsize=fontsize)
         return
     shown = range(0, len(labels), math.ceil(LINE_HEIGHT / slot))
-    slanted = slot > 2 * LINE_HEIGHT and max(map(len, labels)) <= LONGEST_LABEL // 2
+    slanted = slot > 2 * LINE_HEIGHT and max(map(len, labels)) <= 24
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     texts = [literal(shorten(labels[index])) for index in shown]
     ax.set_xticks(shown, texts, fontsize=fontsize, **(slant if slanted else {"rotation": 90}))

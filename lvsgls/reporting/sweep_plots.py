@@ -15,13 +15,13 @@ from lvsgls.arrays import Array
 from lvsgls.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import style
 from lvsgls.reporting.results import FINGERPRINT
-from lvsgls.reporting.sweeps import Sweep, as_sweep, as_text, group_numbers
+from lvsgls.reporting.sweeps import NOT_APPLICABLE, Sweep, as_sweep, as_text, group_numbers
 from lvsgls.reporting.tables import decimals, metric_name, number, random_baseline
 
 Entries = dict[str, Artist]  # a legend's labels and handles
 
 _DATA_AXES = ("dataset", "dataset.root", FINGERPRINT)
-_PAPER_MARK: dict[str, Any] = {"marker": "D", "mfc": "white", "mec": "black", "ls": "none", "zorder": 4}
+_MOST_ENTRIES = 28
 _MOST_NUMBERS = 120
 
 
@@ -93,7 +93,7 @@ def choose_layout(
             key=lambda name: (len(free[name].labels) <= 8, name == "encoder", len(free[name].labels)),
             default=None,
         )
-    rest = [name for name in sweep.axes if name not in (x, hue)]
+    rest = sorted((name for name in sweep.axes if name not in (x, hue)), key=lambda name: name == panel)
     hues = [hue] if hue else []
     if not panels:
         hues, rest = hues + rest, []
@@ -165,10 +165,16 @@ def draw_sweep(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Entrie
         at, reach = _draw_bars(ax, layout, x, hue, mean, sd, entries)
         _print_on_bars(ax, at, reach, mean, hue, layout, decimals(sweep.metric))
     entries.pop("", None)
+    if layout.hue.is_numeric:  # many numbers are shades of one scale, so some of them explain it
+        legended = layout.hue.labels[:: len(layout.hue.labels) // _MOST_ENTRIES + 1]
+        entries = {label: handle for label, handle in entries.items() if label in legended}
     extras = summary.reindex(columns=[f"paper.{sweep.metric}", random_baseline(sweep.metric)])
     paper, random = extras.to_numpy(float).T
     if np.isfinite(paper).any():
-        (entries["paper's value"],) = ax.plot(at, paper, **_PAPER_MARK)
+        palette = np.array(style.colours(len(layout.hue.labels)))
+        edges = "black" if reach else palette[hue]
+        ax.scatter(at, paper, s=22, marker="D", facecolors="white", edgecolors=edges, zorder=4)
+        entries["paper's value"] = Line2D([], [], marker="D", color="black", mfc="white", linestyle="none")
     if np.isfinite(random).any():
         dashes: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
         entries["random baseline"] = Line2D([], [], **dashes)
@@ -178,7 +184,7 @@ def draw_sweep(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Entrie
             line = np.flatnonzero(hue == level)[np.argsort(at[hue == level])]
             ax.plot(at[line], random[line], marker="_", **dashes)
     ax.set(xlabel=style.literal(layout.x.title), ylabel=style.literal(metric_name(sweep.metric)))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     ax.grid(axis="y")
     return entries
 
@@ -189,6 +195,7 @@ def _draw_curves(
     at = _place_numbers(ax, layout.x)[x]
     palette = style.colours(len(layout.hue.labels))
     numeric = np.isfinite(layout.x.numbers)[x]
+    unaffected = np.array(layout.x.labels)[x] == NOT_APPLICABLE  # such as a baseline that has no grid
     for level in np.unique(hue):
         look: dict[str, Any] = {"color": palette[level], "marker": style.MARKERS[level % len(style.MARKERS)]}
         line = np.flatnonzero((hue == level) & numeric)
@@ -198,6 +205,8 @@ def _draw_curves(
         )
         low, high = (mean - sd)[line], (mean + sd)[line]
         ax.fill_between(at[line], low, high, color=palette[level], alpha=0.18, linewidth=0)
+        for flat in np.flatnonzero((hue == level) & unaffected):
+            ax.axhline(mean[flat], color=palette[level], linewidth=1, linestyle=":")
         if (apart := (hue == level) & (~numeric | (len(line) == 1))).any():
             ax.errorbar(at[apart], mean[apart], sd[apart], linestyle="none", capsize=2, **look)
     return at
@@ -217,11 +226,17 @@ def _place_numbers(ax: Axes, x: Levels) -> Array:
         width = (len(x.labels[level]) + len(x.labels[ticks[-1]])) / 2 + 1.5 if ticks else 0
         if not ticks or not numeric[level] or places[level] - places[ticks[-1]] >= width * per_character:
             ticks.append(level)
+    limits = np.array([places.min(), places.max()]) + np.array([-0.05, 0.05]) * np.ptp(places)
     if is_log:
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
-        places = np.where(numeric, x.numbers, np.exp(places))
-    ax.set_xticks(places[ticks], [style.literal(style.shorten(x.labels[level], 12)) for level in ticks])
+        places, limits = np.where(numeric, x.numbers, np.exp(places)), np.exp(limits)
+    labels = ["n/a" if label == NOT_APPLICABLE else style.shorten(label, 8) for label in x.labels]
+    ax.set_xticks(
+        places[ticks],
+        [style.literal(x.labels[level] if numeric[level] else labels[level]) for level in ticks],
+    )
+    ax.set_xlim(*limits)
     return places
 
 
@@ -341,9 +356,9 @@ def draw_cost(ax: Axes, sweep: Sweep, cost: pd.Series, marks: tuple[Levels, Leve
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.12g}"))
         ax.xaxis.set_minor_locator(NullLocator())
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     name = "time per trial (s)" if cost.name == "time" else metric_name(str(cost.name))
     ax.set(xlabel=name, ylabel=style.literal(metric_name(sweep.metric)))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     ax.grid(axis="y")
     return entries

@@ -82,7 +82,7 @@ def as_sweep(
     rows = rows[rows[metric].notna()]
     # Failed trials count here, so that a lone survivor of a sweep is still named.
     attempts = results[results["study"].isin(rows["study"])] if "study" in results else results
-    axes = [name for name in swept_settings(attempts, [*averaged, *prefer]) if name not in averaged]
+    axes = [name for name in swept_settings(attempts, prefer, averaged) if name not in averaged]
     rows = rows.assign(configuration=group_numbers(rows, axes), split=rows.get("split", rows["trial"]))
     carried = [name for name in numeric if name == metric or name.startswith(_CARRIED)]
     trials = rows[["configuration", "split"]].join(rows[carried].astype(float))
@@ -103,16 +103,18 @@ def metrics_of(results: pd.DataFrame) -> list[str]:
     return [name for name in _STUDY_METRICS if name in results and results[name].notna().any()]
 
 
-def swept_settings(results: pd.DataFrame, prefer: Iterable[str | None] = ()) -> list[str]:
+def swept_settings(
+    results: pd.DataFrame, prefer: Iterable[str | None] = (), averaged: Sequence[str] = ()
+) -> list[str]:
     """A small set of columns that tells all configurations apart.
 
-    Many settings vary only because their defaults follow from others. So `prefer`, the label and the names of
-    the components are tried first, then whichever setting separates most.
+    Many settings vary only because their defaults follow from others. So the label and the names of the
+    components are tried first, then `prefer` and `averaged`, then whichever setting separates most.
     """
     settings = settings_of(results)
     names = [*settings, *results.filter([FINGERPRINT, "revision"])]
     preferred = [name for name in prefer if name]
-    for name in preferred:
+    for name in (*preferred, *averaged):
         if name not in names:
             raise unknown_choice("setting", name, swept_settings(results) or settings)
     codes = pd.DataFrame({name: ranks(results[name]) for name in names})
@@ -124,10 +126,12 @@ def swept_settings(results: pd.DataFrame, prefer: Iterable[str | None] = ()) -> 
 
     succeeded = (results["status"] == "ok").to_numpy() if "status" in results else slice(None)
     provenance = _provenance_axes(codes[succeeded], settings)
-    chosen = [name for name in dict.fromkeys(["dataset", *provenance, *preferred]) if name in varying]
+    first = ["dataset", *provenance, *(name for name in preferred if name in GROUPS)]
+    chosen = [name for name in dict.fromkeys(first) if name in varying]
     for name in ("study", "label", *GROUPS):
         if name in varying and count([*chosen, name]) > count(chosen):
             chosen.append(name)
+    chosen += [name for name in (*preferred, *averaged) if name in varying]
     kept, target = len(chosen), count(varying)
     # Of equally telling settings, the one that applies everywhere and lies least deep was likely typed.
     varying.sort(key=lambda name: (bool((distinct[name] == 0).any()), name.count(".")))
@@ -189,5 +193,9 @@ def as_text(value: Any) -> str:
 
 
 def describe(settings: dict[Any, Any]) -> str:
-    """`name=value` for each setting that applies."""
-    return ", ".join(f"{name}={as_text(value)}" for name, value in settings.items() if pd.notna(value))
+    """`name=value` for each setting that applies. A label speaks for itself."""
+    return ", ".join(
+        as_text(value) if name == "label" else f"{name}={as_text(value)}"
+        for name, value in settings.items()
+        if pd.notna(value)
+    )

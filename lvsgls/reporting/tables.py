@@ -79,7 +79,7 @@ def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
     for name, stages in _TIMES.items():
         seconds = summary.filter(stages).sum(axis=1, min_count=1)
         if detailed and seconds.notna().any():
-            columns[name] = [number(value, 3 if value < 1 else 1) for value in seconds]
+            columns[name] = [number(value, 3 if seconds.min() < 0.1 else 2) for value in seconds]
     means = summary["mean"].groupby(sweep.data_sets)
     is_best = summary["mean"] == means.transform("min" if sweep.lower_is_better else "max")
     return Table(
@@ -145,7 +145,7 @@ def data_table(results: pd.DataFrame) -> Table:
     rows = results[results["status"] == "ok"]
     facts = rows.filter(list(names)).drop_duplicates()
     cells = [[as_text(value) for value in row] for row in facts.astype(object).to_numpy()]
-    header = [names[name] for name in facts]
+    header = [names[name] for name in facts.columns]
     return Table("The data.", header, cells, len(facts.filter(["dataset", FINGERPRINT]).columns))
 
 
