@@ -277,7 +277,7 @@ def _share_limits(axes: Sequence[Axes], groups: Sequence[object]) -> None:
 
 def _marked(title: str | None, sweep: Sweep) -> str:
     """A figure travels without its caption, so it says itself when it is averaged or its data synthetic."""
-    marks = ["synthetic data"] * is_synthetic(sweep.rows)
+    marks = ["synthetic data"] * (is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
     if sweep.averaged:
         marks.append(f"averaged over {', '.join(sweep.averaged)}")
     mark = "; ".join(marks)

@@ -94,7 +94,8 @@ def size_of(ax: Axes) -> tuple[float, float]:
 def label_columns(ax: Axes, labels: Sequence[str], fontsize: float = 9) -> None:
     """Name x = 0, 1, ...: level if the words fit, else slanted, else upright, else only some of them."""
     slot = size_of(ax)[0] / len(labels) * 9 / fontsize
-    room = max(1, int(slot / CHARACTER_WIDTH - 0.7))
+    capitals = max(sum(map(str.isupper, label)) / max(len(label), 1) for label in labels)  # they are wider
+    room = max(1, int(slot / (CHARACTER_WIDTH * (1 + 0.3 * capitals)) - 0.7))
     if (
         all(len(word) <= room for label in labels for word in label.split())
         and max(map(len, labels)) <= 3 * room
