@@ -26,7 +26,7 @@ _MODULES = {
     "descriptors.phog": "phog phog_pyramid PHOG",
     "descriptors.gist": "gist color_gist Gist ColorGist",
     "descriptors.custom": "Custom SavedArrays",
-    "encoders.autocorrelation": "region_features",
+    "descriptors.autocorrelation": "region_features",
     "encoders.regions": "Mean GLC GLS",
     "encoders.weight_maps": "WeightMaps",
     "encoders.pca": "PCA",
@@ -43,6 +43,11 @@ _MODULES = {
     "pipeline.model": "ImageClassifier",
     "pipeline.model_file": "load_model",
     "reporting.results": "load_results",
+    "reporting.sweeps": "summarize",
+    "reporting.tables": "results_table",
+    "reporting.statistics": "compare ablation corrected_t_test holm PairedDifference",
+    "reporting.sweep_plots": "plot_sweep plot_heat_map plot_cost",
+    "reporting.prediction_plots": "plot_confusion plot_class_accuracy plot_weight_maps plot_errors",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = sorted(_HOMES)

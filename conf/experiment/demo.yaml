@@ -1,7 +1,7 @@
 # @package _global_
 # Both papers' methods beside their baselines.
 trials: 3
-plot: {title: "Spatial information on the synthetic demo", x: label}
+plot: {title: "Spatial information on the synthetic demo", x: label, reference: label=HOG + mean}
 rows:
   - {label: HOG + mean, descriptor: hog, encoder: mean}
   - {label: HOG + GLC, descriptor: hog, encoder: glc}

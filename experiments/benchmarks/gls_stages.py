@@ -16,10 +16,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from experiments.benchmarks.comparison import Comparison
 from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.lda import LDA
+from lvsgls.descriptors.autocorrelation import displacement_offsets, region_features
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.self_similarity import SelfSimilarity
 from lvsgls.descriptors.sift_cell import SiftCell
-from lvsgls.encoders.autocorrelation import displacement_offsets, region_features
 from lvsgls.encoders.reduction import RegionReducer
 
 CELL, GRID, SHRINKAGE = 4, 4, 0.03

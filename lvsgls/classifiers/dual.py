@@ -61,7 +61,7 @@ def _descend(
 
 
 @helper
-def _threshold(values: Floats, count: int, most: float) -> float:
+def _threshold(values: Floats, count: int, most: np.float32) -> np.float32:
     """A number from 0 to `most` that about `count` of the values exceed."""
     low, high = f32(0), most
     for _ in range(12):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -47,9 +47,10 @@ class Configs:
         self.loader = GlobalHydra.instance().config_loader()
         self.overrides = list(hydra_overrides)
         if folder:
-            path = QuotedString(f"file://{Path(folder).expanduser().absolute()}", Quote.single)
-            self.overrides.append(f"hydra.searchpath=[{path.with_quotes()}]")
-            self.compose()  # which puts the folder on the loader's path
+            if not (path := Path(folder).expanduser().absolute()).is_dir():
+                raise LvsglsError(f"--config-dir {folder} is not a folder.")
+            self.loader.get_search_path().prepend("command-line", f"file://{path}", SearchPathQuery("schema"))
+            self.loader.repository.initialize_sources(self.loader.get_search_path())  # type: ignore[attr-defined]
         self._files: dict[tuple[str, str, str], dict[str, Any]] = {}
 
     def compose(self, *overrides: str) -> DictConfig:

@@ -54,7 +54,7 @@ class JobBuilder:
             **{key: point[key] for key in _JOB_KEYS},
         )
 
-    def _suggestions(self, group: str, name: str) -> Point:
+    def _suggestions(self, group: str, name: Any) -> Point:
         return self.configs.option(group, name).get("suggests", {})
 
     def _channel(self, point: Point, subject: str, suggested: Point) -> tuple[dict[str, Part], Point]:
@@ -78,7 +78,7 @@ class JobBuilder:
     def _part(self, group: str, name: Any, subject: str, point: Point) -> tuple[Part, Point]:
         part = self.configs.option(group, name, subject)
         suggested = part.pop("suggests", {})
-        for key, hint in setting_types(named(group, part["name"])).items():
+        for key, hint in setting_types(named(group, part["name"])).items() if group == "descriptor" else []:
             if hint is Descriptor:
                 inner = self.configs.option(group, point.get(f"{group}.{key}", part[key]), subject)
                 if Descriptor in setting_types(named(group, inner["name"])).values():
@@ -93,7 +93,9 @@ class JobBuilder:
                 part |= {name: value for name, value in inner.items() if name not in part}
         for key in part.keys() - {"name"}:
             self.known.add(f"{group}.{key}")
-            part[key] = _like(part[key], point.get(f"{group}.{key}", part[key]))
+            value = point.get(f"{group}.{key}", part[key])
+            is_real = isinstance(part[key], float) and type(value) is int and group != "dataset"
+            part[key] = float(value) if is_real else value  # 1 and 1.0 are one setting
         self.known.add(group)
         for key in part:
             if key.endswith("function") and isinstance(part[key], str):
@@ -106,11 +108,6 @@ def _anchored(function: str) -> str:
     place, _, name = function.rpartition(":")
     paths = [path for path in (Path(place).expanduser(), Path(f"{place}.py")) if path.is_file()]
     return f"{paths[0].resolve()}:{name}" if paths else function
-
-
-def _like(default: Any, value: Any) -> Any:
-    """1 and 1.0 are one setting."""
-    return float(value) if isinstance(default, float) and type(value) is int else value
 
 
 def _channel_entries(channels: Any) -> list[Point]:

@@ -1,6 +1,6 @@
 """A command line as a plan: the jobs of its sweep, and how to run and report them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
 from math import prod
@@ -41,18 +41,31 @@ class Plan:
     config: DictConfig  # Hydra's, for its launchers
 
 
-def plot_options(settings: Point) -> PlotOptions:
-    """From the keys that start with "plot."."""
-    plot = PlotOptions(**{field.name: settings.get(f"plot.{field.name}") for field in fields(PlotOptions)})
+def _plot_options(settings: Point, typed: Collection[str], jobs: Sequence[Job]) -> PlotOptions:
+    """From the keys that start with "plot.". An experiment's choice that no longer fits its jobs is dropped."""
+    plot = PlotOptions(**{field.name: settings[f"plot.{field.name}"] for field in fields(PlotOptions)})
     if isinstance(plot.average, str):
         plot.average = [plot.average]
     check_settings(plot, "plot.")
+    rows = [job.settings() for job in jobs]
+    keys = {key for row in rows for key in row}
+    for option in ("x", "hue", "panel", "average"):
+        value = getattr(plot, option)
+        if strangers := set([value] if isinstance(value, str) else value or []) - keys:
+            if f"plot.{option}" in typed:
+                raise unknown_choice(f"plot.{option}", min(strangers), sorted(keys))
+            setattr(plot, option, None)
+    if "plot.reference" not in typed and not any(
+        plot.reference == f"{k}={v}" for row in rows for k, v in row.items()
+    ):
+        plot.reference = None if plot.reference and "," not in plot.reference else plot.reference
     return plot
 
 
 def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
     """Every key and value is checked here, before any job runs."""
     typed = parse_axes(arguments, configs)
+    typed_keys = set(typed)
     config = _composed(typed, configs)
     settings = _own_settings(config, configs)
     rows, variants = settings.pop("rows"), settings.pop("variants")
@@ -79,7 +92,7 @@ def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
         {*builder.known, *run_keys, "experiment"},
         typed,
     )
-    return Plan(list(jobs.values()), options, plot_options(run), config)
+    return Plan(list(jobs.values()), options, _plot_options(run, typed_keys, list(jobs.values())), config)
 
 
 def _single(key: str, values: list[Any]) -> Any:

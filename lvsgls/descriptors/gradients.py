@@ -51,7 +51,7 @@ def cell_histograms(
 
 
 @helper
-def _turns(dy: float, dx: float) -> float:
+def _turns(dy: float, dx: float) -> np.float32:
     """atan2(dy, dx) / 2 pi in [0, 1], to 1e-5 radians (Abramowitz and Stegun 4.4.47)."""
     rise, run = abs(dy), abs(dx)
     steep = rise > run

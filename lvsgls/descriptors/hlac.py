@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.arrays import Array, Floats
+from lvsgls.descriptors.autocorrelation import region_features
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.encoders.autocorrelation import region_features
 from lvsgls.jit import helper, kernel
 from lvsgls.settings import Between, Count
 

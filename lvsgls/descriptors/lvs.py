@@ -102,12 +102,11 @@ def type_parts(type: Type, dimension: int) -> list[list[int]]:
             )
         side = 2 if type == "B" else 4
         return elements.reshape(side, 4 // side, side, -1).swapaxes(1, 2).reshape(side * side, -1).tolist()
-    if isinstance(type, Sequence):
-        if max(map(max, type)) >= dimension:
-            raise LvsglsError(
-                f"type names element {max(map(max, type))} of descriptors with only {dimension}."
-            )
-        return [list(part) for part in type]
+    if not isinstance(type, int | np.integer):
+        parts = [[int(element) for element in part] for part in type]
+        if (last := max(map(max, parts))) >= dimension:
+            raise LvsglsError(f"type names element {last} of descriptors with only {dimension}.")
+        return parts
     if dimension % type:
         raise LvsglsError(f"type={type} equal parts do not divide descriptors of {dimension} elements.")
     return elements.reshape(type, -1).tolist()

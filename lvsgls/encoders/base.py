@@ -44,7 +44,7 @@ class Encoder(TransformerMixin, Component):
     def learn_from(self, samples: Sequence[Floats], labels: ArrayLike | None, seed: int) -> None:
         """Fit to one (n, d) sample from each of some training images."""
         if self.uses_labels():
-            if np.shape(labels) != (len(samples),):
+            if labels is None or np.shape(labels) != (len(samples),):
                 raise LvsglsError(f"{self.name} with these settings needs a label for each image: give y.")
             self.learn_with_labels(samples, np.asarray(labels))
         self.learn(np.concatenate(samples), seed)

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from lvsgls.arrays import Floats
-from lvsgls.encoders.autocorrelation import ORIGIN, Offsets, feature_size, moments
+from lvsgls.descriptors.autocorrelation import ORIGIN, Offsets, feature_size, moments
 from lvsgls.parallel import serial_blas
 
 Geometry = Literal["none", "log", "sqrt"]

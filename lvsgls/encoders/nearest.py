@@ -155,7 +155,7 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
 
 
 @helper
-def _squared_norm(vector: Floats) -> float:
+def _squared_norm(vector: Floats) -> np.float32:
     squares = f32(0)
     for j in range(len(vector)):
         squares += vector[j] * vector[j]
@@ -208,7 +208,7 @@ def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
 
 
 @helper
-def _collect(scores: Array, row: int, limit: int, seen: Array, groups: Array, found: Array) -> int:
+def _collect(scores: Array, row: int, limit: int, seen: Array, groups: Array, found: Array) -> np.int64:
     """List in `found` the words not yet `seen` that score under `limit`, with few branches to mispredict."""
     words, busy = scores.shape[1], 0
     for group in range(words // _GROUP):
@@ -247,7 +247,7 @@ def _distance(queries: Floats, query: int, words: Floats, word: int) -> float:
 
 
 @helper
-def _sketch_square(sketches: Array, row: int) -> int:
+def _sketch_square(sketches: Array, row: int) -> np.int32:
     square = np.int32(0)
     for j in range(sketches.shape[1]):
         square = np.int32(square + np.int32(sketches[row, j]) * np.int32(sketches[row, j]))
@@ -255,19 +255,19 @@ def _sketch_square(sketches: Array, row: int) -> int:
 
 
 @helper
-def _score_limit(radius: float, squares: int) -> int:
+def _score_limit(radius: float, squares: int) -> np.int64:
     """Sketches within `radius` of a query sketch of squared norm `squares` score under this."""
     return np.int64(min(0.5 * (radius * radius - squares) + 2, _NEVER))
 
 
 @helper
-def _entry(distance: float, word: int) -> int:
+def _entry(distance: float, word: int) -> np.int64:
     """A distance's bits above the word's number. Positive floats sort as integers, and ties go to the first word."""
     return np.int64(f32(distance).view(np.int32)) << 32 | np.int64(word)
 
 
 @helper
-def _distance_of(entry: int) -> float:
+def _distance_of(entry: int) -> np.float32:
     return np.int32(entry >> 32).view(f32)
 
 

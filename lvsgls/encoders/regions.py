@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import AUTO_SHRINKAGES
-from lvsgls.encoders.autocorrelation import (
+from lvsgls.descriptors.autocorrelation import (
     LARGEST_FEATURE,
     ORIGIN,
     Displacements,

@@ -132,7 +132,8 @@ def _learn_encoder(channel: Channel, training: Training, batch: _Batch) -> None:
         with stage("learn_encoder"):
             labels = training.labels if channel.encoder.uses_labels() else None
             key = derived_key(channel.encoding_key(), "learned", batch.digest, labels, training.seed)
-            vars(channel.encoder).update(batch.cache.remember(key, learn))
+            for name, value in batch.cache.remember(key, learn).items():
+                setattr(channel.encoder, name, value)
 
 
 def _fit_reducer(index: int, training: Training, batch: _Batch) -> tuple[RegionReducer | None, str | None]:
@@ -158,7 +159,7 @@ def _fit_reducer(index: int, training: Training, batch: _Batch) -> tuple[RegionR
             asked = encoder.reducer(None), maps, pca, training.groups, list(training.shrinkages)
             maps, pca = batch.cache.remember(derived_key(key, "choice", *asked), choose)
     assert isinstance(maps, int | np.integer) and not isinstance(pca, str)
-    unfitted = encoder.reducer(maps)
+    unfitted = encoder.reducer(int(maps))
     with stage("reduce"):
         key = derived_key(key, unfitted) if batch.cache.is_on else None
         reducer = batch.cache.remember(key, decompose)

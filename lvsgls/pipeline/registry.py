@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 
 from lvsgls.component import Component
@@ -33,7 +34,8 @@ def _search(
     return None
 
 
-def named(kind: str, name: str) -> type[Component]:
+@cache
+def named(kind: str, name: str) -> type:
     """The descriptor, encoder or classifier class that `name` stands for on the command line."""
 
     def is_of_kind(cls: type[Component]) -> bool:
@@ -44,6 +46,7 @@ def named(kind: str, name: str) -> type[Component]:
     raise unknown_choice(kind, name, sorted({cls.name for cls in filter(is_of_kind, _loaded())}))
 
 
+@cache
 def stored_class(name: str) -> type[Component]:
     """The package's component class of that Python name. Nothing outside the package is imported."""
     if found := _search(_PACKAGES, lambda cls: cls.__name__ == name, name.lower()):

@@ -67,7 +67,7 @@ class Describer:
         key = self.keys[id(descriptor)] or id(descriptor)
         if key not in known:
             shelf = self.shelves.get(str(key))
-            if (found := shelf and shelf.get(source.digest)) is None:
+            if (found := shelf.get(source.digest) if shelf else None) is None:
                 found = self._compute(descriptor, source, known)
                 self.computed.append(None)
                 if shelf:

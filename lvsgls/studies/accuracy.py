@@ -66,4 +66,6 @@ def _thumbnails(sources: Sequence[Source]) -> Array:
     pictures = (
         Image.fromarray(np.uint8(255 * s.load(_THUMBNAIL_SIDE, color=True).clip(0, 1) + 0.5)) for s in sources
     )
-    return np.stack([ImageOps.pad(picture, (_THUMBNAIL_SIDE,) * 2, color="white") for picture in pictures])
+    return np.stack(
+        [np.asarray(ImageOps.pad(picture, (_THUMBNAIL_SIDE,) * 2, color="white")) for picture in pictures]
+    )

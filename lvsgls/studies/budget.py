@@ -86,7 +86,7 @@ def estimate(job: Job, source: Source, train: int, test: int, stages: Cache) -> 
             mapped = min(maps, regions) * each
             shares.append((4 * held * size, f"Lower encoder.grid, encoder.displacements {fewer}"))
             shares.append((8 * train * mapped + 24 * min(train, mapped) ** 2, f"Lower encoder.maps {fewer}"))
-            width += (
+            width += int(
                 mapped
                 if encoder.pca is None
                 else min(mapped, train, 2000 if encoder.pca == "auto" else encoder.pca)

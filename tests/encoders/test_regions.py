@@ -5,7 +5,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from lvsgls.classifiers.lda import LDA
-from lvsgls.encoders.autocorrelation import region_features
+from lvsgls.descriptors.autocorrelation import region_features
 from lvsgls.encoders.geometry import LOG_FLOOR
 from lvsgls.encoders.regions import GLC, GLS, Mean
 from lvsgls.encoders.selection import choose_dimensions

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lvsgls.encoders.autocorrelation import ORIGIN, feature_size, moments, region_features
+from lvsgls.descriptors.autocorrelation import ORIGIN, feature_size, moments, region_features
 from lvsgls.errors import LvsglsError
 from lvsgls.parallel import threads
 from tests.naive import gls as naive

@@ -1,0 +1,67 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import lvsgls
+from tests.pictures import write_folder
+
+
+def test_the_bare_command_ranks_the_methods_on_the_demo(cli):
+    outcome = cli("")
+    (folder,) = Path("outputs").iterdir()
+    means = pd.read_csv(folder / "results.csv").groupby("label").accuracy.mean()
+    assert means["HOG + mean"] + 5 < means["HOG + GLC"] < means["HOG + GLS"] - 5 < 95
+    assert means["LVS + LSC"] > 30
+    assert "±" in outcome.out
+    assert (folder / "report.html").exists()
+    assert list(folder.glob("figures/*.png"))
+
+
+def test_report_merges_sweeps(sweep, cli):
+    for grid in (1, 2):
+        sweep(f"descriptor=hog encoder.grid={grid}", output=f"grid{grid}")
+    assert cli("report grid1 grid2 output=both plot.x=encoder.grid").code == 0
+    assert "encoder.grid" in Path("both/report.html").read_text()
+
+
+def test_a_saved_model_predicts_the_trials_labels_in_a_new_process(sweep):
+    sweep("descriptor=lvs descriptor.step=4 encoder.words=16 save_model=true")
+    command = [sys.executable, "-m", "lvsgls", "predict", "out", "pictures"]
+    labels = pd.read_csv(io.StringIO(subprocess.check_output(command, text=True))).set_index("path").label
+    details = np.load(next(Path("out").glob("jobs/*/*.npz")))
+    assert [labels[f"pictures/{name}"] for name in details["names"]] == details["classes"][
+        details["predicted"]
+    ].tolist()
+
+
+def test_a_model_of_all_images_writes_odd_class_names_as_text(cli):
+    write_folder(Path("odd"), classes=("001", "=sum", "a_b & 5%"))
+    assert cli("dataset.root=odd descriptor=hog save_model=all report=false output=out").code == 0
+    (model,) = Path("out/models").iterdir()
+    assert lvsgls.load_model(model).classes_.tolist() == ["001", "=sum", "a_b & 5%"]
+    assert cli(f"predict {model} odd output=labels.csv").code == 0
+    written = pd.read_csv("labels.csv", dtype=str)
+    assert written.label.value_counts().to_dict() == {"001": 8, "'=sum": 8, "a_b & 5%": 8}
+
+
+def test_cache_shows_and_clears_only_its_own_files(sweep, cli, monkeypatch):
+    monkeypatch.setenv("LVSGLS_CACHE", "pictures/..")
+    sweep("descriptor=hog")
+    assert " 0 files" not in cli("cache").out
+    assert cli("cache clear").code == 0
+    assert " 0 files" in cli("cache").out
+    assert Path("out/results.csv").exists()
+
+
+def test_help_lists_the_choices_without_heavy_imports():
+    program = """
+import atexit, sys
+atexit.register(lambda: print({"numba", "hydra", "sklearn"} & set(sys.modules)))
+import lvsgls.__main__
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, "--help"], text=True)
+    assert all(word in printed for word in ("self_similarity", "lvs_fig4", "save_model", "set()"))

@@ -1,0 +1,149 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from lvsgls.cli.configs import opened
+from lvsgls.cli.locations import CONF
+from lvsgls.cli.plan import make_plan
+from lvsgls.settings import setting_types
+from lvsgls.studies.job import build
+
+
+def options(group):
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def jobs(line, *more):
+    with opened() as configs:
+        return make_plan([*line.split(), *more], configs).jobs
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("descriptor=lsv", "Did you mean lvs? Choose from: arrays, "),
+        ("datset=demo", "Did you mean dataset?"),
+        ("encoder=gls encoder.gird=2", "Did you mean encoder.grid?"),
+        ("descriptor=lvs descriptor.rule=A,D", "one of A, B, C"),
+        ("descriptor=lvs descriptor.size=big", "a whole number"),
+        ("descriptor=lvs descriptor.base=hog descriptor.type=B", "128"),
+        ("descriptor=lvs descriptor.base=lvs", "built on others"),
+        ("descriptor=hog study=ratio", "descriptor=lvs"),
+        ("descriptor=sift encoder=gls", "descriptor_pca"),
+        ("descriptor=custom", "descriptor.function"),
+        ("descriptor=custom descriptor.function=nowhere.py:f", "no file or module"),
+        ("experiment=lvs_fig7", "lvs_fig4"),
+        ("trials=0", "at least 1"),
+        ("threads=1,2", "cannot be swept"),
+        ("report=no", "true or false"),
+        ("dataset=demo dataset.train=40", "dataset.train"),
+        ("dataset=folder", "dataset.root"),
+        ("channels=lvs", "give a list"),
+        ("channels=[lvs,hgo]", "Did you mean hog?"),
+        ("seed=range(1,99999999)", "over 10,000"),
+        ("seed=(", "Cannot understand"),
+        ("scene15", "key=value"),
+        ("hydra/launcher=slurn", "slurm"),
+        ("descriptor=hog plot.x=encoder.gird", "encoder.grid"),
+        ("predict", "MODEL"),
+        ("report nowhere", "nowhere"),
+        ("cache empty", "clear"),
+    ],
+)
+def test_mistakes_are_explained_before_anything_runs(cli, line, message):
+    outcome = cli(line)
+    assert outcome.code == 2
+    assert message in outcome.err
+    assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize("name", ["Fotos März (2), neu", "2024", "a=b #1", "it's ${HOME}", "~/photos", "[x]"])
+def test_paths_work_as_typed(cli, monkeypatch, tmp_path, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("pictures").rename(Path(name).expanduser())
+    outcome = cli("-m descriptor=hog encoder=mean report=false", f"dataset.root={name}", f"output={name} out")
+    assert outcome.code == 0, outcome.err
+    assert pd.read_csv(Path(f"{name} out/results.csv").expanduser())["dataset.root"][0] == str(
+        Path(name).expanduser().absolute()
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("dataset=scene15", ("sift", "lsc", "svm")),
+        ("descriptor=lvs", ("lvs", "lsc", "svm")),
+        ("descriptor=hog", ("hog", "gls", "lda")),
+        ("descriptor=gist", ("gist", "mean", "lda")),
+        ("encoder=fisher", ("sift", "fisher", "svm")),
+        ("classifier=plda", ("hog", "gls", "plda")),
+        ("channels=[lvs,hog:glc]", ("lvs+hog", "lsc+glc", "svm")),
+    ],
+)
+def test_unnamed_parts_follow_from_the_named(line, expected):
+    (job,) = jobs(line)
+    assert tuple(job.settings()[key] for key in ("descriptor", "encoder", "classifier")) == expected
+
+
+def test_defaults_follow_the_data_set():
+    scenes, objects = (job.settings() for job in jobs("dataset=scene15,caltech101 descriptor=lvs"))
+    assert [(s["descriptor.step"], s["encoder.words"]) for s in (scenes, objects)] == [(8, 1024), (6, 2048)]
+
+
+def test_a_key_reaches_only_the_parts_that_have_it():
+    assert len(jobs("descriptor=sift,lvs descriptor.size=2,3")) == 3
+    (job,) = jobs("channels=[lvs,sift] encoder.words=64 channels.1.encoder.words=32")
+    assert [channel["encoder"]["words"] for channel in job.channels] == [64, 32]
+
+
+def test_the_papers_figures_stand_only_beside_the_papers_settings():
+    assert [job.paper["accuracy"] for job in jobs("experiment=lvs_table1 dataset=scene15 trials=1")] == [
+        74.5,
+        78.6,
+    ]
+    assert len(selected := jobs("experiment=gls_table1 descriptor=hog encoder.grid=6")) == 6
+    assert all(job.paper for job in selected)
+    for change in ("dataset=demo", "dataset.train=5", "encoder.words=64"):
+        assert not any(job.paper for job in jobs(f"experiment=lvs_table1 {change}"))
+
+
+def test_a_users_own_hydra_experiment_runs(cli):
+    Path("my conf/experiment").mkdir(parents=True)
+    Path("my conf/experiment/mine.yaml").write_text(
+        "# @package _global_\ndefaults:\n  - override /descriptor: hog\n  - override /encoder: glc\n"
+        "encoder: {pca: 7}\nhydra:\n  sweeper:\n    params:\n      encoder.grid: range(1,3)\n"
+    )
+    outcome = cli("experiment=mine --cfg job --config-dir", "my conf")
+    found = [(s["encoder"], s["encoder.pca"], s["encoder.grid"]) for s in yaml.safe_load_all(outcome.out)]
+    assert found == [("glc", 7, 1), ("glc", 7, 2)]
+
+
+@pytest.mark.parametrize(
+    ("group", "name"), [(g, n) for g in ("descriptor", "encoder", "classifier") for n in options(g)]
+)
+def test_each_config_file_holds_its_classs_settings(group, name):
+    (job,) = jobs(f"dataset=scene15 {group}={name}")
+    part = job.classifier if group == "classifier" else job.channels[0][group]
+    own = yaml.safe_load((CONF / group / f"{name}.yaml").read_text()).keys() - {"name", "suggests"}
+    assert own == setting_types(type(build(group, part))).keys() - {"widths", "weights"}
+
+
+@pytest.mark.parametrize("descriptor", sorted(set(options("descriptor")) - {"custom", "arrays"}))
+def test_any_descriptor_works_with_any_encoder_and_classifier(sweep, descriptor):
+    shortened = "encoder.descriptor_pca=4 encoder.words=6 encoder.grid=2 encoder.samples=600"
+    results = sweep(f"descriptor={descriptor} encoder=glob(*) classifier=glob(*) {shortened}")
+    assert len(results) == len(options("encoder")) * len(options("classifier"))
+    assert results.accuracy.notna().all()
+
+
+@pytest.mark.parametrize("name", options("experiment"))
+def test_every_experiment_runs_small_on_the_demo(cli, name):
+    small = "dataset=demo dataset.per_class=4 dataset.train=3 dataset.max_side=64 trials=1 report=false output=out"
+    if any("words" in channel["encoder"] for job in jobs(f"experiment={name}") for channel in job.channels):
+        small += " encoder.words=8 encoder.samples=500"
+    outcome = cli(f"experiment={name} {small}")
+    assert outcome.code == 0, outcome.err
+    assert "synthetic" in outcome.out
+    assert (pd.read_csv("out/results.csv").status == "ok").all()

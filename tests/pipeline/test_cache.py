@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, SelfSimilarity
+from lvsgls.pipeline.cache import Cache
+from lvsgls.pipeline.cache_folder import cache_folder, stored_files
+from lvsgls.pipeline.meter import metered
+from lvsgls.pipeline.shelf import Shelf
+from tests.pictures import striped_images
+
+IMAGES, LABELS = striped_images()
+
+
+def run(*parts, images=IMAGES, cache=True, **settings):
+    """The scores, and the work that they took."""
+    with metered() as meter:
+        scores = ImageClassifier(*parts, cache=cache, **settings).fit(images, LABELS).class_scores(images)
+    return scores, meter.counts
+
+
+@given(
+    arrays(
+        np.float32, array_shapes(max_side=40), elements=st.floats(width=32), fill=st.sampled_from([0.0, 1.0])
+    )
+)
+def test_a_shelf_returns_every_bit(tmp_path_factory, array):
+    folder = tmp_path_factory.mktemp("shelf")
+    with Shelf(folder, 10**7) as shelf:
+        shelf.put("image", array)
+    found = Shelf(folder, 0).get("image")
+    assert (found.shape, found.tobytes()) == (array.shape, array.tobytes())
+
+
+def test_another_classifier_maps_or_pca_extracts_nothing():
+    run("hog", GLS(maps=2, pca=5), "lda")
+    _, counts = run("hog", GLS(maps=2, pca=9), "svm")
+    assert (counts["descriptor_arrays"], counts["decompositions"], counts["cache_misses"]) == (0, 0, 0)
+    _, counts = run("hog", GLS(maps=3, pca=5), "plda")
+    assert (counts["descriptor_arrays"], counts["decompositions"]) == (0, 1)
+    run("sift", LSC(words=8), "svm")
+    assert run("sift", LSC(words=8), "lda")[1]["cache_misses"] == 0
+
+
+def test_dear_descriptors_serve_another_encoder():
+    run(SelfSimilarity(radius=6), GLS(grid=1, pca=5, displacements="none"), "lda")
+    assert (
+        run(SelfSimilarity(radius=6), GLS(grid=2, pca=5, displacements="none"), "lda")[1]["descriptor_arrays"]
+        == 0
+    )
+
+
+VARIANTS = [
+    ((HOG(), GLS(grid=2, pca=5), "lda"), {}),
+    ((HOG(cell=4), GLS(grid=2, pca=5), "lda"), {}),
+    ((HOG(), GLS(grid=2, pca=5, power=1.0), "lda"), {}),
+    ((HOG(), GLS(grid=2, pca=5, standardize=False), "lda"), {}),
+    ((HOG(), GLS(grid=2, pca=5, weighting="eigen"), "lda"), {}),
+    ((HOG(), GLS(grid=2, pca=5), "lda"), {"max_side": 40}),
+    ((HOG(), GLS(grid=2, pca=5), "lda"), {"mirror": True}),
+    ((HOG(), GLS(grid=2, pca=5), "lda"), {"images": [IMAGES[0][::-1], *IMAGES[1:]]}),
+    ((LVS(SIFT(step=4)), LSC(words=8), "svm"), {}),
+    ((LVS(SIFT(step=4, smoothing=1.0)), LSC(words=8), "svm"), {}),
+    ((LVS(SIFT(step=4)), LSC(words=8, sharpness=3.0), "svm"), {}),
+    ((LVS(SIFT(step=4)), LSC(words=8), "svm"), {"random_state": 1}),
+]
+
+
+def test_no_change_of_settings_or_images_meets_a_stale_entry():
+    cached = [run(*parts, **settings)[0] for parts, settings in VARIANTS]
+    assert len({scores.tobytes() for scores in cached}) == len(VARIANTS)
+    for scores, (parts, settings) in zip(cached, VARIANTS, strict=True):
+        np.testing.assert_allclose(scores, run(*parts, cache=False, **settings)[0], rtol=1e-4, atol=1e-4)
+
+
+def flip_bits(content):
+    damaged = np.frombuffer(content, np.uint8).copy()
+    damaged[len(damaged) // 7 :: max(1, len(damaged) // 5)] ^= 0x40
+    return damaged.tobytes()
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda content: b"", lambda content: content[: len(content) // 2], flip_bits]
+)
+@pytest.mark.parametrize("parts", [("hog", GLS(grid=2), "lda"), ("sift", LSC(words=8), "svm")])
+def test_damaged_entries_are_recomputed_once(damage, parts):
+    expected, _ = run(*parts)
+    for path in filter(lambda path: path.is_file(), cache_folder().rglob("*")):
+        path.write_bytes(damage(path.read_bytes()))
+    np.testing.assert_array_equal(run(*parts)[0], expected)
+    assert run(*parts)[1]["cache_misses"] == 0
+
+
+def test_the_cap_evicts_the_least_recently_used(monkeypatch):
+    monkeypatch.setenv("LVSGLS_CACHE_GB", "0.0001")
+    cache = Cache()
+    for key in "abacad":
+        cache.remember(key, lambda: np.zeros(4000))
+        cache.trim()
+    assert sum(file.size for file in stored_files(cache_folder())) <= 100_000
+    assert [cache.remember(key, lambda: None) is not None for key in "abcd"] == [True, False, True, True]
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
+    (tmp_path / "file").touch()
+    parts = ("hog", GLS(grid=2), "lda")
+    np.testing.assert_array_equal(run(*parts, cache=tmp_path / "file")[0], run(*parts)[0])
