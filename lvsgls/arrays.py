@@ -1,5 +1,6 @@
 """Array types, and the check that every descriptor array passes before a kernel sees it."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,14 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 
 
+def aligned_floats(*shape: int) -> Floats:
+    """`np.empty` on a cache line's border. NumPy's own arrays would split every other SIMD access in two."""
+    size = prod(shape)
+    spare = np.empty(size + 16, np.float32)
+    start = -spare.__array_interface__["data"][0] % 64 // 4
+    return spare[start : start + size].reshape(shape)
+
+
 def as_descriptors(descriptors: ArrayLike) -> Floats:
     """A finite, C-ordered float32 array of shape (rows, cols, d); no copy if it already is one."""
     array = np.asarray(descriptors)
@@ -19,10 +28,10 @@ def as_descriptors(descriptors: ArrayLike) -> Floats:
             "Descriptors must be a non-empty numeric array of shape (rows, cols, d), "
             f"not {array.dtype} of shape {array.shape}."
         )
-    with np.errstate(over="ignore", invalid="ignore"):
-        array = np.require(array, np.float32, ["C", "A", "W"])
-        squares = np.vdot(array, array)  # several times as quick as testing each value
-    if not np.isfinite(squares):
+    if array.dtype != np.float32 or not array.flags.carray:
+        with np.errstate(over="ignore"):
+            array = np.array(array, np.float32, order="C")
+    if not np.vdot(array, array) < np.inf:  # several times as quick as testing each value
         raise LvsglsError(
             "The descriptors hold NaN or infinite values, or ones too large to square. Rescale or repair them."
         )

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -91,7 +91,15 @@ def check_value(name: str, value: Any, hint: Any) -> None:
         raise LvsglsError(f"{name}={value!r} is not valid: it must be {describe_type(hint)}.")
 
 
+@lru_cache(maxsize=4096, typed=True)
+def _scalar_fits(cls: type, name: str, value: object) -> bool:
+    return _fits(value, setting_types(cls)[name])
+
+
 def check_settings(settings: Any, prefix: str = "") -> None:
-    """Check every field of a dataclass against its annotation."""
-    for name, hint in setting_types(settings.__class__).items():
-        check_value(prefix + name, getattr(settings, name), hint)
+    """Check every field of a dataclass against its annotation. Each call on a small image does, so it is cached."""
+    cls = settings.__class__
+    for name, hint in setting_types(cls).items():
+        value = getattr(settings, name)
+        if not (isinstance(value, int | float | str) and _scalar_fits(cls, name, value)):
+            check_value(prefix + name, value, hint)

@@ -213,30 +213,19 @@ def bits_below(_typing: Any, array: Any, index: Any, bound: Any) -> Any:
 
 
 @intrinsic
-def transpose_tile(
-    _typing: Any, source: Any, start: Any, stride: Any, target: Any, target_start: Any, target_stride: Any
-) -> Any:
-    """Copy an 8 x 8 float32 tile, transposed. Starts and row strides are flat indices."""
+def totals(_typing: Any, vectors: Any) -> Any:
+    """Of a tuple of eight float vectors, the vector of their eight totals."""
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def row_address(at: int, row: int) -> Any:
-            first, step = (
-                context.cast(builder, arguments[i], signature.args[i], types.intp) for i in (at + 1, at + 2)
-            )
-            index = builder.add(first, builder.mul(step, step.type(row)))
-            access = types.void(signature.args[at], types.intp)
-            vector = ir.VectorType(ir.FloatType(), LANES)
-            return _address(context, builder, access, (arguments[at], index), vector, LANES)
-
-        rows = [builder.load(row_address(0, row), align=1) for row in range(LANES)]
-        for bit in (1, 2, 4):  # swap that bit between the row's and the lane's number
-            low = [lane - bit + LANES if lane & bit else lane for lane in range(LANES)]
-            high = [lane + LANES if lane & bit else lane + bit for lane in range(LANES)]
+    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        rows = cgutils.unpack_tuple(builder, arguments[0], LANES)
+        for bit in (1, 2, 4):  # fold two vectors into one, in which that bit of the lane tells them apart
+            kept = [lane + LANES if lane & bit else lane for lane in range(LANES)]
+            swapped = [lane - bit + LANES if lane & bit else lane + bit for lane in range(LANES)]
+            pairs = zip(rows[::2], rows[1::2], strict=True)
             rows = [
-                _shuffle(builder, rows[row & ~bit], rows[row | bit], high if row & bit else low)
-                for row in range(LANES)
+                builder.fadd(_shuffle(builder, a, b, kept), _shuffle(builder, a, b, swapped))
+                for a, b in pairs
             ]
-        for row, values in enumerate(rows):
-            builder.store(values, row_address(3, row), align=1)
+        return rows[0]
 
-    return types.void(source, start, stride, target, target_start, target_stride), build
+    return vectors.dtype(vectors), build

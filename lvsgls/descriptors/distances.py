@@ -1,8 +1,8 @@
 """Distances between neighbouring descriptors: the metrics of LVS and its kernel.
 
-Many pairs of a region share one offset (the 36 of a 3 x 3 region have 12), so there is one distance map for
-each offset and every pair is read from it. Rows are transposed as they stream by, which puts eight columns in a
-vector: the same loops then serve any dimension and any division into parts.
+Many pairs of a region share one offset (the 36 of a 3 x 3 region have 12), so there is one distance map for each
+offset and every pair is read from it. A row of descriptors is taken as a run of equally long parts, and eight
+parts' distances make one vector. Parts that do not lie so in the array are first copied, padded with zeros.
 """
 
 from typing import Literal, NamedTuple, get_args
@@ -11,14 +11,14 @@ import numpy as np
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.jit import helper, kernel
-from lvsgls.simd import LANES, Vector, absolute, load, maximum, minimum, splat, sqrt, store, transpose_tile
+from lvsgls.simd import LANES, Vector, absolute, load, maximum, minimum, splat, sqrt, store, total, totals
 
 f32 = np.float32
 Metric = Literal["l2", "l1", "chi2", "intersection", "cosine", "hellinger"]
 METRICS = get_args(Metric)
 _L2, _L1, _CHI2, _INTERSECTION, _COSINE, _HELLINGER = range(len(METRICS))
 HISTOGRAM_METRICS = ("chi2", "intersection", "hellinger")  # undefined for negative elements
-_STAGED = 64  # output elements transposed at once
+_STRETCH = 1024  # elements of a row that meet every offset while they are in the nearest cache
 
 
 class Graph(NamedTuple):
@@ -26,8 +26,7 @@ class Graph(NamedTuple):
 
     offsets: Array  # (offsets, 2): dy >= 0, and dx
     pairs: Array  # (pairs, 3): its offset's number, the row of its lower point, the column of its left one
-    elements: Array  # the descriptor's elements, part after part
-    part_starts: Array  # (parts + 1,), into `elements`
+    elements: Array  # (parts, length): each part's element numbers, padded by -1 to whole vectors
 
 
 @helper
@@ -58,112 +57,135 @@ def _finish(metric: int, terms: Vector) -> Vector:
 
 
 @helper
-def _prepare(metric: int, transposed: Floats, graph: Graph, vectors: int, planes: Floats) -> None:
-    """Copy a transposed row into the order of the parts."""
-    stride, elements, part_starts = planes.shape[1], graph.elements, graph.part_starts
-    for part in range(len(part_starts) - 1):
-        for vector in range(vectors):
-            at, scale = vector * LANES, splat(1.0)
+def _prepare(metric: int, row: Floats, elements: Array, runs: Array, out: Floats) -> None:
+    """Copy a (cols, d) row into padded parts. `runs` tells where eight elements can be loaded at once."""
+    parts, length = elements.shape
+    vectors = length // LANES
+    for col in range(len(row)):
+        for part in range(parts):
+            first, squares = (col * parts + part) * length, splat(0.0)
+            for vector in range(vectors):
+                at, start = first + vector * LANES, runs[part, vector]
+                if start >= 0:
+                    store(out, at, load(row, col * row.shape[1] + start))
+                    continue
+                for lane in range(LANES):
+                    element = elements[part, vector * LANES + lane]
+                    if element < 0:
+                        break
+                    out[np.uint64(at + lane)] = row[col, np.uint64(element)]
             if metric == _COSINE:
-                squares = splat(1e-36)
-                for j in range(part_starts[part], part_starts[part + 1]):
-                    values = load(transposed, elements[j] * stride + at)
-                    squares += values * values
-                scale /= sqrt(squares)
-            for j in range(part_starts[part], part_starts[part + 1]):
-                values = load(transposed, elements[j] * stride + at)
-                store(planes, j * stride + at, sqrt(values) if metric == _HELLINGER else values * scale)
+                for vector in range(vectors):
+                    squares += load(out, first + vector * LANES) * load(out, first + vector * LANES)
+                scale = splat(f32(1) / np.sqrt(total(squares) + f32(1e-36)))
+                for vector in range(vectors):
+                    store(out, first + vector * LANES, scale * load(out, first + vector * LANES))
+    if metric == _HELLINGER:
+        for vector in range(len(out) // LANES):
+            store(out, vector * LANES, sqrt(load(out, vector * LANES)))
 
 
 @helper
-def _distance_rows(
-    term: int, metric: int, planes: Floats, first: int, second: int, starts: Array, vectors: int, out: Floats
+def _eight_sums(term: int, values: Floats, a: int, b: int, length: int) -> Vector:
+    """The sums of terms of eight consecutive parts, from values[a] on against those from values[b] on."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)
+    for _ in range(length // LANES):
+        s0 += _term(term, load(values, a), load(values, b))
+        s1 += _term(term, load(values, a + length), load(values, b + length))
+        s2 += _term(term, load(values, a + 2 * length), load(values, b + 2 * length))
+        s3 += _term(term, load(values, a + 3 * length), load(values, b + 3 * length))
+        s4 += _term(term, load(values, a + 4 * length), load(values, b + 4 * length))
+        s5 += _term(term, load(values, a + 5 * length), load(values, b + 5 * length))
+        s6 += _term(term, load(values, a + 6 * length), load(values, b + 6 * length))
+        s7 += _term(term, load(values, a + 7 * length), load(values, b + 7 * length))
+        a, b = a + LANES, b + LANES
+    return totals((s0, s1, s2, s3, s4, s5, s6, s7))
+
+
+@helper
+def _map_rows(
+    term: int, metric: int, values: Floats, spans: Array, longest: int, length: int, maps: Floats
 ) -> None:
-    """out[part] = the distances between two rows of `planes`, given by the flat index of their first column."""
-    stride = out.shape[1]
-    for part in range(len(starts) - 1):
-        length = starts[part + 1] - starts[part]
-        for vector in range(vectors):
-            at = starts[part] * stride + vector * LANES
-            a, b = first + at, second + at
-            sum0 = sum1 = sum2 = sum3 = splat(0.0)
-            for _ in range(length >> 2):
-                sum0 += _term(term, load(planes, a), load(planes, b))
-                sum1 += _term(term, load(planes, a + stride), load(planes, b + stride))
-                sum2 += _term(term, load(planes, a + 2 * stride), load(planes, b + 2 * stride))
-                sum3 += _term(term, load(planes, a + 3 * stride), load(planes, b + 3 * stride))
-                a, b = a + 4 * stride, b + 4 * stride
-            for j in range(length & 3):
-                sum0 += _term(term, load(planes, a + j * stride), load(planes, b + j * stride))
-            store(out, part * stride + vector * LANES, _finish(metric, (sum0 + sum1) + (sum2 + sum3)))
+    """Fill one row of each map. A span holds where its two runs of parts start, their count, and its map's start."""
+    stretch = max(LANES, _STRETCH // length // LANES * LANES)
+    for first in range(0, longest, stretch):
+        for span in range(len(spans)):
+            a, b, count, target = spans[span, 0], spans[span, 1], spans[span, 2], spans[span, 3]
+            for block in range((min(first + stretch, count) - first + LANES - 1) // LANES):
+                part = max(
+                    min(first + block * LANES, count - LANES), 0
+                )  # the last block overlaps its neighbour
+                # SIFT's whole length and its cells', as constants, free the registers that addresses would take.
+                if length == 128:
+                    sums = _eight_sums(term, values, a + part * 128, b + part * 128, 128)
+                elif length == LANES:
+                    sums = _eight_sums(term, values, a + part * LANES, b + part * LANES, LANES)
+                else:
+                    sums = _eight_sums(term, values, a + part * length, b + part * length, length)
+                store(maps, target + part, _finish(metric, sums))
 
 
 @helper
-def _transpose(source: Floats, rows: int, cols: int, target: Floats, first_col: int) -> None:
-    """target[:cols, first_col : first_col + rows] = source[:rows, :cols].T"""
-    if rows < LANES or cols < LANES:
-        for i in range(rows):
-            for j in range(cols):
-                target[j, first_col + i] = source[i, j]
-        return
-    stride, target_stride = source.shape[1], target.shape[1]
-    for left in range(0, cols, LANES):
-        for top in range(0, rows, LANES):
-            i, j = min(top, rows - LANES), min(left, cols - LANES)  # the last tiles overlap their neighbours
-            transpose_tile(
-                source, i * stride + j, stride, target, j * target_stride + first_col + i, target_stride
-            )
+def _gather(maps: Floats, sources: Array, parts: int, out: Floats, row: int) -> None:
+    """Write out[row], pair after pair. Each store runs past its pair's end, and the next one covers the excess."""
+    width, depth = out.shape[1:]
+    for col in range(width):
+        at, shift = (row * width + col) * depth, col * parts
+        if at + depth + LANES > out.size:
+            for element in range(depth):
+                out[row, col, element] = maps[sources[element // parts] + shift + element % parts]
+        elif parts <= LANES:
+            for pair in range(len(sources)):
+                store(out, at + pair * parts, load(maps, sources[pair] + shift))
+        else:
+            for pair in range(len(sources)):
+                for part in range(0, parts, LANES):
+                    store(out, at + pair * parts + part, load(maps, sources[pair] + shift + part))
 
 
 @kernel
 def pair_distances(descriptors: Floats, size: int, graph: Graph, metric: int, out: Floats) -> None:
     """Fill (rows - size + 1, cols - size + 1, pairs * parts); `metric` is a position in METRICS."""
     rows, cols, dimension = descriptors.shape
-    offsets, pairs, elements, starts = graph
-    parts, width, depth = len(starts) - 1, out.shape[1], out.shape[2]
-    vectors = -(-cols // LANES)
-    stride = (
-        vectors + 1 | 1
-    ) * LANES  # room for shifted loads; odd, to spread the planes over the cache's sets
-    transposed, staged = np.zeros((dimension, stride), f32), np.empty((_STAGED + LANES, stride), f32)
-    planes = np.zeros((size, len(elements), stride), f32)  # of the last `size` rows, as are the maps
-    maps = np.zeros((size, len(offsets), parts, stride), f32)
-    sources = np.empty(depth, np.int64)
+    offsets, pairs, elements = graph
+    parts, length = elements.shape
+    runs, in_place = np.empty((parts, length // LANES), np.int64), parts * length == dimension
+    for part, vector in np.ndindex(runs.shape):
+        start = elements[part, vector * LANES]
+        for lane in range(LANES):
+            start = start if elements[part, vector * LANES + lane] == start + lane else -1
+        runs[part, vector] = start
+        in_place &= start == part * length + vector * LANES
+    in_place &= metric != _COSINE and metric != _HELLINGER and (cols - size + 1) * parts >= LANES
+    # The maps, and the copied descriptors, are kept for the last `size` rows. Short rows are read past their end.
+    row_size, map_size = cols * parts * length, cols * parts + LANES
+    values = descriptors.reshape(-1) if in_place else np.zeros(size * row_size + LANES * length, f32)
+    maps = np.zeros(size * len(offsets) * map_size, f32)
+    spans, sources = np.empty((len(offsets), 4), np.int64), np.empty(len(pairs), np.int64)
+    slots = rows if in_place else size
     for y in range(rows):
-        _transpose(descriptors[y], cols, dimension, transposed, 0)
-        _prepare(metric, transposed, graph, vectors, planes[y % size])
+        if not in_place:
+            _prepare(metric, descriptors[y], elements, runs, values[y % size * row_size :][:row_size])
         for offset in range(len(offsets)):
             dy, dx = offsets[offset, 0], offsets[offset, 1]
-            if dy > y:
-                continue
-            upper = (y - dy) % size * len(elements) * stride + max(-dx, 0)
-            lower = y % size * len(elements) * stride + max(dx, 0)
-            target, count = maps[y % size, offset], -(-(cols - abs(dx)) // LANES)
-            # A constant first argument gives each metric its own inner loop.
-            if metric == _L1:
-                _distance_rows(_L1, metric, planes, upper, lower, starts, count, target)
-            elif metric == _CHI2:
-                _distance_rows(_CHI2, metric, planes, upper, lower, starts, count, target)
-            elif metric == _INTERSECTION:
-                _distance_rows(_INTERSECTION, metric, planes, upper, lower, starts, count, target)
-            elif metric == _COSINE:
-                _distance_rows(_COSINE, metric, planes, upper, lower, starts, count, target)
-            else:
-                _distance_rows(_L2, metric, planes, upper, lower, starts, count, target)
+            spans[offset, 0] = (y - dy) % slots * row_size + max(-dx, 0) * parts * length
+            spans[offset, 1] = y % slots * row_size + max(dx, 0) * parts * length
+            spans[offset, 2] = (cols - abs(dx)) * parts if dy <= y else 0
+            spans[offset, 3] = (y % size * len(offsets) + offset) * map_size
+        # A constant first argument gives each metric its own inner loop.
+        if metric == _L1:
+            _map_rows(_L1, metric, values, spans, cols * parts, length, maps)
+        elif metric == _CHI2:
+            _map_rows(_CHI2, metric, values, spans, cols * parts, length, maps)
+        elif metric == _INTERSECTION:
+            _map_rows(_INTERSECTION, metric, values, spans, cols * parts, length, maps)
+        elif metric == _COSINE:
+            _map_rows(_COSINE, metric, values, spans, cols * parts, length, maps)
+        else:
+            _map_rows(_L2, metric, values, spans, cols * parts, length, maps)
         top = y - size + 1
-        if top < 0:
-            continue
-        for pair in range(len(pairs)):
-            first_map = ((top + pairs[pair, 1]) % size * len(offsets) + pairs[pair, 0]) * parts
-            for part in range(parts):
-                sources[pair * parts + part] = (first_map + part) * stride + pairs[pair, 2]
-        first = 0
-        while first < depth:
-            count = depth - first if depth - first < _STAGED + LANES else _STAGED
-            for j in range(count):
-                for vector in range(-(-width // LANES)):
-                    store(
-                        staged, j * stride + vector * LANES, load(maps, sources[first + j] + vector * LANES)
-                    )
-            _transpose(staged, count, width, out[top], first)
-            first += count
+        if top >= 0:
+            for pair in range(len(pairs)):
+                slot = (top + pairs[pair, 1]) % size
+                sources[pair] = (slot * len(offsets) + pairs[pair, 0]) * map_size + pairs[pair, 2] * parts
+            _gather(maps, sources, parts, out, top)

@@ -7,12 +7,13 @@ is evaluated only at the rows and columns where cells lie.
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.arrays import Array, Floats, aligned_floats
 from lvsgls.jit import helper, kernel
 from lvsgls.parallel import parallel_bands
 from lvsgls.simd import LANES, absolute, broadcast, load, maximum, minimum, padded, splat, store
 
 f32 = np.float32
+_USUAL_SPAN = 7  # the window of SIFT's 4-pixel cells
 _BATCH = 4  # windows summed at once, to hide the latency of each sum
 
 
@@ -39,7 +40,7 @@ def cell_histograms(
     columns = np.full(padded(len(lefts), _BATCH), lefts[-1], np.int64)
     columns[: len(lefts)] = lefts
     tops, window = np.array(tops, np.int64), np.array(window, f32)
-    out = np.empty((len(tops), len(columns), padded(bins)), f32)
+    out = aligned_floats(len(tops), len(columns), padded(bins))
     parallel_bands(
         lambda start, stop: _histograms(
             image, tops[start:stop], columns, window, bins, signed, f32(phase), out[start:stop]
@@ -51,51 +52,57 @@ def cell_histograms(
 
 
 @helper
-def _turns(dy: float, dx: float) -> np.float32:
-    """atan2(dy, dx) / 2 pi in [0, 1], to 1e-5 radians (Abramowitz and Stegun 4.4.47)."""
-    rise, run = abs(dy), abs(dx)
-    steep = rise > run
-    ratio = (run if steep else rise) / ((rise if steep else run) + f32(1e-30))
+def _turns(dy: float, dx: float, ratio: float) -> np.float32:
+    """atan2(dy, dx) / 2 pi, to 1e-5 radians (Abramowitz and Stegun 4.4.47), from the lesser over the greater side."""
     square = ratio * ratio
     series = f32(0.1801410) + square * (f32(-0.0851330) + square * f32(0.0208351))
     series = f32(0.9998660) + square * (f32(-0.3302995) + square * series)
-    turns = ratio * series * f32(0.5 / np.pi)
-    turns = f32(0.25) - turns if steep else turns
-    turns = f32(0.5) - turns if dx < 0 else turns
-    return f32(1) - turns if dy < 0 else turns
+    turns = ratio * f32(0.5 / np.pi) * series
+    from_vertical = turns if abs(dy) > abs(dx) else f32(0.25) - turns
+    return np.copysign(f32(0.25) - np.copysign(from_vertical, dx), dy)
 
 
 @helper
-def _gradient_row(
-    image: Floats, y: int, bins: int, signed: bool, phase: float, magnitude: Floats, position: Floats
-) -> None:
-    """Each pixel's gradient magnitude, and its angle in bins: 0 <= position <= bins."""
+def _gradient_row(image: Floats, y: int, bins: int, signed: bool, phase: float, out: Floats) -> None:
+    """out[0] is each pixel's gradient magnitude and out[1] its angle, from 0 to `bins`. Two more rows are scratch."""
     height, width = image.shape
+    magnitude, position, across, down = out[0], out[1], out[2], out[3]
     above, row, below = image[max(y - 1, 0)], image[y], image[min(y + 1, height - 1)]
-    inner, ahead = position[1:], row[2:]
+    inner, ahead = across[1:], row[2:]
     for x in range(width - 2):
         inner[x] = f32(0.5) * (ahead[x] - row[x])
-    position[0] = row[min(1, width - 1)] - row[0]
-    position[width - 1] = row[width - 1] - row[max(width - 2, 0)]
+    across[0] = row[min(1, width - 1)] - row[0]
+    across[width - 1] = row[width - 1] - row[max(width - 2, 0)]
     scale = f32(0.5) if 0 < y < height - 1 else f32(1)
-    count = f32(bins)
-    per_turn = count if signed else count + count
+    for x in range(width):  # two loops, because one would be a chain too long for the processor to overlap
+        dx, dy = across[x], scale * (below[x] - above[x])
+        magnitude[x], down[x] = np.sqrt(dx * dx + dy * dy), dy
+        run, rise = abs(dx), abs(dy)
+        position[x] = (run if run < rise else rise) / ((rise if run < rise else run) + f32(1e-30))
+    count, cycles = f32(bins), f32(1) if signed else f32(2)
     for x in range(width):
-        dx, dy = position[x], scale * (below[x] - above[x])
-        magnitude[x] = np.sqrt(dx * dx + dy * dy)
-        place = _turns(dy, dx) * per_turn - phase
-        place = place - count if place > count else place
-        position[x] = place + count if place < 0 else place
+        cycle = _turns(down[x], across[x], position[x]) * cycles - phase / count
+        position[x] = (cycle - np.floor(cycle)) * count
 
 
 @helper
 def _window_sums(source: Floats, starts: Array, taps: Array, window: Floats, out: Floats, step: int) -> None:
     """The vector at out[i * step] is the sum over t of window[t] * the vector at source[starts[i] + taps[t]]."""
+    if len(window) == _USUAL_SPAN:  # a constant unrolls the loop
+        _sums(source, starts, taps, window, _USUAL_SPAN, out, step)
+    else:
+        _sums(source, starts, taps, window, len(window), out, step)
+
+
+@helper
+def _sums(
+    source: Floats, starts: Array, taps: Array, window: Floats, span: int, out: Floats, step: int
+) -> None:
     for batch in range(len(starts) // _BATCH):
         i = batch * _BATCH
         start0, start1, start2, start3 = starts[i], starts[i + 1], starts[i + 2], starts[i + 3]
         sum0 = sum1 = sum2 = sum3 = splat(0.0)
-        for tap in range(len(window)):
+        for tap in range(span):
             weight, offset = broadcast(window, tap), taps[tap]
             sum0 += weight * load(source, start0 + offset)
             sum1 += weight * load(source, start1 + offset)
@@ -123,7 +130,8 @@ def _histograms(
     row_size = len(lefts) * depth
     before = max(0, -lefts.min())
     reach = before + max(width, lefts.max() + span)
-    magnitude, position = np.empty(width, f32), np.empty(width, f32)
+    gradients = np.empty((4, width), f32)
+    magnitude, position = gradients[0], gradients[1]
     votes = np.empty(reach * LANES, f32)
     recent = np.empty(span * row_size, f32)  # image row y, summed along x, lies in slot y % span
     centres = np.arange(depth).astype(f32)
@@ -134,7 +142,7 @@ def _histograms(
     for i in range(len(tops)):
         first, last = min(max(tops[i], 0), height - 1), min(max(tops[i] + span - 1, 0), height - 1)
         for y in range(max(first, next_row), last + 1):
-            _gradient_row(image, y, bins, signed, phase, magnitude, position)
+            _gradient_row(image, y, bins, signed, phase, gradients)
             for group in range(0, depth, LANES):
                 centre = load(centres, group)
                 for x in range(width):

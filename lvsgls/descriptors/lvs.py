@@ -8,13 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.arrays import Floats, aligned_floats, as_descriptors
 from lvsgls.descriptors.distances import HISTOGRAM_METRICS, METRICS, Graph, Metric, pair_distances
 from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.errors import LvsglsError
 from lvsgls.jit import kernel
 from lvsgls.parallel import parallel_bands
 from lvsgls.settings import Count, Natural
+from lvsgls.simd import padded
 
 Rule = Literal["A", "B", "C"] | Sequence[tuple[Natural, Natural]]
 Type = Literal["A", "B", "C"] | Count | Sequence[Sequence[Natural]]
@@ -65,8 +66,8 @@ class LVS(Neighborhood):
         rows, cols, dimension = descriptors.shape
         graph = _graph(self.size, _hashable(self.rule), _hashable(self.type), dimension)
         margin, metric = self.size - 1, METRICS.index(self.metric)
-        depth = len(graph.pairs) * (len(graph.part_starts) - 1)
-        out = np.empty((rows - margin, cols - margin, depth), np.float32)
+        depth = len(graph.pairs) * len(graph.elements)
+        out = aligned_floats(rows - margin, cols - margin, depth)
 
         def fill(start: int, stop: int) -> None:
             pair_distances(descriptors[start : stop + margin], self.size, graph, metric, out[start:stop])
@@ -124,7 +125,8 @@ def _graph(size: int, rule: Rule, type: Type, dimension: int) -> Graph:
     )
     pairs = np.column_stack([offset_numbers.ravel(), rows[1], cols.min(axis=0)])
     parts = type_parts(type, dimension)
-    arrays = offsets, pairs, np.concatenate(parts), np.cumsum([0, *map(len, parts)])
+    length = padded(max(map(len, parts)))
+    arrays = offsets, pairs, [part + [-1] * (length - len(part)) for part in parts]
     return Graph(*(np.array(array, np.int64, order="C") for array in arrays))
 
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats
+from lvsgls.arrays import Floats, aligned_floats
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
 from lvsgls.settings import Count, NonNegative
@@ -60,7 +59,7 @@ class MultiscaleSIFT(Descriptor):
     def compute(self, image: Floats) -> Floats:
         least = self.least_side()
         rows, cols = ((side - least) // self.step + 1 for side in image.shape)
-        out = np.empty((rows, cols, self.layers, 128), np.float32)
+        out = aligned_floats(rows, cols, self.layers, 128)
         for layer, scale in enumerate(self._scales()):
             scale.fill(image, (least - scale.least_side()) // 2, out, layer)
         return out.reshape(rows, cols, -1)

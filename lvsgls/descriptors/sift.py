@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.arrays import Array, Floats, aligned_floats
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
 from lvsgls.descriptors.smoothing import smooth
@@ -65,7 +65,7 @@ class SIFT(Descriptor):
 
     def compute(self, image: Floats) -> Floats:
         rows, cols = ((side - self.least_side()) // self.step + 1 for side in image.shape)
-        out = np.empty((rows, cols, 1, 128), f32)
+        out = aligned_floats(rows, cols, 1, 128)
         self.fill(image, 0, out, 0)
         return out.reshape(rows, cols, 128)
 
