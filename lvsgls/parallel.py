@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ContextDecorator, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
@@ -50,7 +50,7 @@ def _blas_libraries(_scipy_loaded: bool) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLimit:
+class _SerialBlas(ContextDecorator):
     """The limit is process-wide, so the last of its concurrent holders restores it."""
 
     def __init__(self) -> None:
@@ -58,24 +58,25 @@ class _BlasLimit:
         self.holders = 0
         self.restore = ExitStack()
 
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.restore.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
+            self.holders += 1
 
-_blas_limit = _BlasLimit()
+    def __exit__(self, *_error: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.restore.close()
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS and LAPACK to one thread inside the block. Also a decorator: `@serial_blas()`."""
-    with _blas_limit.lock:
-        if not _blas_limit.holders:
-            _blas_limit.restore.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
-        _blas_limit.holders += 1
-    try:
-        yield
-    finally:
-        with _blas_limit.lock:
-            _blas_limit.holders -= 1
-            if not _blas_limit.holders:
-                _blas_limit.restore.close()
+_serial_blas = _SerialBlas()
+
+
+def serial_blas() -> _SerialBlas:
+    """Hold BLAS and LAPACK to one thread inside a `with` block. Also a decorator: `@serial_blas()`."""
+    return _serial_blas
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

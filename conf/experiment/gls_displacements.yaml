@@ -12,6 +12,6 @@ hydra:
       classifier: lda
       encoder.maps: 4
       encoder.pca: 500
-      encoder.grid: 2,4,6
+      encoder.grid: 2,6
       encoder.displacements: none,axes,diagonals,paper
       encoder.distance: 1,2,4

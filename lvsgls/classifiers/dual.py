@@ -50,10 +50,11 @@ def _descend(
             i = order[pick]
             order[pick], order[done] = order[done], i
             curvature = matrix[i, i] + f32(1) + ridge
-            moved = duals[i] - (errors[i] + ridge * duals[i]) / curvature
+            slope = errors[i] + ridge * duals[i]
+            moved = duals[i] - slope / curvature
             change = (moved if moved * signs[i] > 0 else f32(0)) - duals[i]
-            worst = max(worst, abs(change) * curvature)
-            if abs(change) * curvature > f32(0.1) * tolerance:
+            worst = max(worst, abs(slope) if change else f32(0))
+            if change and abs(slope) > f32(0.1) * tolerance:
                 duals[i] += change
                 _add_row(change, matrix[i], errors)
         if worst < tolerance:

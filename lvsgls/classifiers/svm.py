@@ -10,8 +10,9 @@ from sklearn.base import clone
 from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.dual import one_against_rest
+from lvsgls.classifiers.sparse_gram import gram_matrix
 from lvsgls.errors import LvsglsError
-from lvsgls.linalg import gram, matmul
+from lvsgls.linalg import matmul
 from lvsgls.parallel import serial_blas
 from lvsgls.settings import Auto, Count, NonNegative, Positive
 from lvsgls.validation import validation_folds
@@ -120,7 +121,7 @@ class _Dual:
     def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
         self.X, self.widths, self.labels = X, widths, labels
         channels = np.split(X, np.cumsum(widths)[:-1], axis=1)
-        self.grams = [gram(channel).astype(np.float32, copy=False) for channel in channels]
+        self.grams = [gram_matrix(channel) for channel in channels]
         self.mean_squares = np.array([matrix.diagonal().mean(dtype=float) for matrix in self.grams])
         self.fold_duals: dict[int, Floats] = {}
 

@@ -30,12 +30,13 @@ def cell_histograms(
     bins: int = 8,
     signed: bool = True,
     phase: float = 0.0,
+    keep_padding: bool = False,
 ) -> Floats:
     """Orientation histograms of shape (len(tops), len(lefts), bins).
 
     Cell (i, j) weighs pixel (tops[i] + a, lefts[j] + b) by window[a] * window[b]; outside the image the
     border's gradients repeat. `tops` ascend. Bin k is centred at (k + phase) / bins of 360 degrees, or of 180
-    unless `signed`, with 0 <= phase < 1.
+    unless `signed`, with 0 <= phase < 1. `keep_padding` saves a copy, and leaves spare columns and bins.
     """
     columns = np.full(padded(len(lefts), _BATCH), lefts[-1], np.int64)
     columns[: len(lefts)] = lefts
@@ -48,7 +49,7 @@ def cell_histograms(
         len(tops),
         work=20 * image.size + 4 * len(window) * out.size / LANES,
     )
-    return np.ascontiguousarray(out[:, : len(lefts), :bins])
+    return out if keep_padding else np.ascontiguousarray(out[:, : len(lefts), :bins])
 
 
 @helper

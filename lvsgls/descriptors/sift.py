@@ -74,7 +74,7 @@ class SIFT(Descriptor):
         cell = self.patch // _CELLS
         (tops, row_cells), (lefts, col_cells) = (_cells(n, self.step, cell, origin) for n in out.shape[:2])
         window, weights = _windows(cell)
-        histograms = cell_histograms(smooth(image, self.smoothing), tops, lefts, window)
+        histograms = cell_histograms(smooth(image, self.smoothing), tops, lefts, window, keep_padding=True)
         floor = f32(max(self.contrast_floor, _FLAT))
         parallel_bands(
             lambda start, stop: _assemble(

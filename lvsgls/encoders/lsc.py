@@ -89,15 +89,16 @@ class LSC(Encoder):
         nearest, distances = self._index.search(
             self._weighted(descriptors).reshape(-1, dimension), self.neighbors
         )
-        pooled = np.zeros((region_count(self.pyramid), self.words), np.float32)
-        _pool(nearest, distances, np.float32(self.beta_), *pyramid_cells(self.pyramid, rows, cols), pooled)
-        return pooled.ravel()
+        cells, regions = pyramid_cells(self.pyramid, rows, cols)
+        shape = region_count(self.pyramid), self.words
+        return _pool(nearest, distances, np.float32(self.beta_), cells, regions, shape)
 
 
 @kernel
 def _pool(
-    nearest: Array, distances: Floats, beta: float, cells: Array, regions: Array, pooled: Floats
-) -> None:
+    nearest: Array, distances: Floats, beta: float, cells: Array, regions: Array, shape: tuple[int, int]
+) -> Floats:
+    pooled = np.zeros(shape, np.float32)
     count, k = nearest.shape
     codes = np.ones(k, np.float32)
     for i in range(count):
@@ -116,3 +117,4 @@ def _pool(
     scale = np.float32(1) / np.sqrt(squares)
     for j in range(len(flat)):
         flat[j] *= scale
+    return flat

@@ -6,9 +6,10 @@ margin. Integer products, twice as fast as float ones and over fewer dimensions,
 whose bound can still beat the k-th best get their true distance. The basis changes the speed, never the answer.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (Numba multiplies through its BLAS, which must be loaded to be limited)
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike
 
@@ -39,7 +40,7 @@ _GROUP = 64  # words whose comparisons fill one bit mask
 _LONGEST_WORD = 8000  # in sketch units
 _LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
 _NEVER = 2**31 - 1  # the score of padding
-_BLOCK = 1024  # queries in one task
+_BLOCK, _BLOCK_ELEMENTS = 2048, 2**18  # the most queries in one task, and the most values if they are long
 
 
 def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple[Array, Floats]:
@@ -55,48 +56,51 @@ def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple
     return nearest.reshape(*shape[:-1], k), distances.reshape(*shape[:-1], k)
 
 
+class _Frame(NamedTuple):
+    """How vectors become sketches."""
+
+    centre: Floats  # (d,)
+    axes: Floats  # (padded d, m); with m = 0 a sketch has every dimension
+    width: int  # of a sketch
+    scale: float
+
+
+class _Codebook(NamedTuple):
+    words: Floats  # centred and padded
+    panels: Array  # their sketches
+    half_squares: Array  # of the sketches
+    margin: float  # the most that rounding moved one
+
+
 class WordIndex:
     """A codebook of shape (K, d), ready to be searched. `basis` comes from `search_basis`."""
 
     def __init__(self, words: Floats, basis: Floats | None = None) -> None:
-        self.count, dimension = words.shape
-        self.centre = words.mean(axis=0, dtype=np.float64).astype(f32)
-        self.words = _centred(words, self.centre)
-        self.basis = None
-        if basis is not None and basis.size:
-            self.basis = np.zeros((self.words.shape[1], basis.shape[1]), f32)
-            self.basis[:dimension] = basis
-        self.width = padded(dimension if self.basis is None else self.basis.shape[1] + 1, 2)
-        longest = np.sqrt(np.einsum("kd,kd->k", self.words, self.words, dtype=np.float64).max())
-        self.scale = _LONGEST_WORD / (longest or 1.0)
-        sketches, margins = self._sketch(self.words, padded(self.count, _GROUP))
-        self.margin = float(margins.max())
-        self.half_squares = (np.square(sketches, dtype=np.int32).sum(axis=1) // 2).astype(np.int32)
-        self.half_squares[self.count :] = _NEVER
-        self.panels = word_panels(sketches)
+        count, dimension = words.shape
+        centre = words.mean(axis=0, dtype=np.float64).astype(f32)
+        centred = _centred(words, centre)
+        axes = np.zeros((centred.shape[1], 0 if basis is None else basis.shape[1]), f32)
+        axes[:dimension] = 0 if basis is None else basis
+        longest = np.sqrt(np.einsum("kd,kd->k", centred, centred).max(), dtype=np.float64)
+        width = padded(axes.shape[1] + 1 if axes.size else dimension, 2)
+        self.frame = _Frame(centre, axes, width, _LONGEST_WORD / (longest or 1.0))
+        with serial_blas():
+            sketches, margins = _sketch(centred, self.frame, padded(count, _GROUP))
+        half_squares = np.einsum("kd,kd->k", sketches, sketches, dtype=np.int32) // np.int32(2)
+        half_squares[count:] = _NEVER
+        self.codebook = _Codebook(centred, word_panels(sketches), half_squares, float(margins.max()))
 
     @serial_blas()
-    def _sketch(self, centred: Floats, rows: int) -> tuple[Array, Array]:
-        sketches, margins = np.zeros((rows, self.width), np.int16), np.empty(len(centred))
-        coordinates = centred if self.basis is None else centred @ self.basis
-        _round_sketches(centred, coordinates, self.basis is not None, self.scale, sketches, margins)
-        return sketches, margins
-
     def search(self, queries: Floats, k: int = 1) -> tuple[Array, Floats]:
         """The k <= K nearest words of (n, d) queries: (n, k) numbers and squared distances, nearest first.
 
         Of words equally near, the lower number comes first.
         """
         nearest, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), f32)
-
-        def search_block(rows: slice) -> None:
-            centred = _centred(queries[rows], self.centre)
-            sketches, margins = self._sketch(centred, padded(len(centred), TILE))
-            margins += self.margin
-            codebook = (self.words, self.panels, self.half_squares)
-            _search(centred, sketches, margins, self.scale, codebook, nearest[rows], distances[rows])
-
-        parallel_map(search_block, chunks(len(queries), _BLOCK))
+        parallel_map(
+            lambda rows: _search(queries[rows], self.frame, self.codebook, nearest[rows], distances[rows]),
+            chunks(len(queries), min(_BLOCK, max(256, _BLOCK_ELEMENTS // queries.shape[1]))),
+        )
         return nearest, distances
 
 
@@ -163,10 +167,11 @@ def _squared_norm(vector: Floats) -> np.float32:
 
 
 @kernel
-def _round_sketches(
-    centred: Floats, coordinates: Floats, has_rest: bool, scale: float, sketches: Array, margins: Array
-) -> None:
-    """Fill the sketches, and bound how far each lies from its unrounded self."""
+def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
+    """The sketches, padded to that many rows, and a bound on how far each lies from its unrounded self."""
+    sketches, margins = np.zeros((rows, frame.width), np.int16), np.empty(len(centred))
+    has_rest, scale = frame.axes.size > 0, frame.scale
+    coordinates = centred @ frame.axes if has_rest else centred
     kept = min(coordinates.shape[1], sketches.shape[1])
     rounding = 0.5 * np.sqrt(sketches.shape[1])
     for i in range(len(centred)):
@@ -183,6 +188,7 @@ def _round_sketches(
             low, high = np.sqrt(max(rest - doubt, 0.0)), np.sqrt(max(rest + doubt, 0.0))
             target[kept] = np.int32(np.rint(0.5 * (low + high)))
             margins[i] += 0.5 * (high - low)
+    return sketches, margins
 
 
 @helper
@@ -278,16 +284,12 @@ def _insert(best: Array, row: int, entry: int) -> None:
 
 
 @kernel
-def _search(
-    queries: Floats,
-    sketches: Array,
-    margins: Array,
-    scale: float,
-    codebook: tuple[Floats, Array, Array],
-    nearest: Array,
-    distances: Floats,
-) -> None:
-    words, panels, half_squares = codebook
+def _search(vectors: Floats, frame: _Frame, codebook: _Codebook, nearest: Array, distances: Floats) -> None:
+    words, panels, half_squares, word_margin = codebook
+    queries, scale = _centred(vectors, frame.centre), frame.scale
+    sketches, margins = _sketch(queries, frame, -(-len(queries) // TILE) * TILE)
+    for query in range(len(margins)):
+        margins[query] += word_margin
     k, slots = nearest.shape[1], len(half_squares)
     batch = TILE if panels.nbytes < 300_000 else 8 * TILE  # large panels are read once for many queries
     scores, found = np.empty((batch, slots), np.int32), np.empty(slots, np.uint32)

@@ -30,10 +30,6 @@ class Training(NamedTuple):
     shrinkages: Sequence[float]  # of the LDA that scores an encoder's dimensions
 
 
-def _digest(sources: Sequence[Source]) -> str:
-    return digest_values("".join(source.digest for source in sources))
-
-
 def array_shape(descriptor: Descriptor, source: Source, max_side: int | None, cache: Cache) -> list[int]:
     """The rows, columns and dimension of one input's descriptor array."""
 
@@ -64,7 +60,7 @@ class _Batch:
 
     def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
         self.channels, self.sources, self.cache = channels, sources, cache
-        self.digest = _digest(sources)
+        self.digest = digest_values("".join(source.digest for source in sources)) if cache.is_on else ""
 
     @cached_property
     def _extracted(self) -> tuple[Floats, list[Floats]]:

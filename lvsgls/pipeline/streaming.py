@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from math import prod
+from statistics import median
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,7 @@ from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.base import sample_rows
 from lvsgls.errors import LvsglsError
 from lvsgls.files import digest_values
-from lvsgls.parallel import chunks, parallel_map, thread_count
+from lvsgls.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Channel, descriptor_key, lineage
 from lvsgls.pipeline.meter import count, progress, stage
@@ -23,6 +25,8 @@ from lvsgls.pipeline.shelf import Shelf
 
 _SAMPLED_IMAGES = 500  # more would mean decoding most training images twice, for no better codebook
 _NAMED_FAULTS = 30
+# Each image holds the GIL about this long. Threads beyond its time over this only queue for it, and slow the rest.
+_PYTHON_SECONDS, _FEW_THREADS = 1.7e-4, 4
 
 
 class Mirrored(Source):
@@ -91,6 +95,12 @@ class Describer:
         return descriptor.describe(known[image])
 
 
+def _seconds(run: Callable[[slice], None], batch: slice) -> float:
+    started = perf_counter()
+    run(batch)
+    return perf_counter() - started
+
+
 def for_each(
     sources: Sequence[Source], rows: Sequence[int], work: Callable[[int], object], title: str
 ) -> None:
@@ -107,7 +117,13 @@ def for_each(
         advance(batch.stop - batch.start)
 
     with progress(title, len(rows)) as advance:
-        parallel_map(run, chunks(len(rows), max(1, min(8, len(rows) // (8 * thread_count())))))
+        workers, timed = thread_count(), []
+        if workers > _FEW_THREADS and len(rows) > 16 * workers:
+            timed = [_seconds(run, slice(row, row + 1)) for row in range(5)]
+            workers = min(workers, max(_FEW_THREADS, round(median(timed) / _PYTHON_SECONDS)))
+        batches = chunks(len(rows) - len(timed), max(1, min(8, len(rows) // (8 * workers))))
+        with threads(workers):
+            parallel_map(run, [slice(part.start + len(timed), part.stop + len(timed)) for part in batches])
     if faults:
         lines = sorted(set(faults))
         more = [f"... and {len(lines) - _NAMED_FAULTS} more"] if len(lines) > _NAMED_FAULTS else []

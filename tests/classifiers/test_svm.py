@@ -7,6 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import lvsgls
 from lvsgls.classifiers import svm
+from lvsgls.classifiers.sparse_gram import gram_matrix
 
 
 def blobs(count, dimension, classes, spread=1.0, seed=0):
@@ -70,6 +71,13 @@ def test_one_image_a_class_and_constant_columns_give_finite_scores():
     rows = np.array([[1.0, 0, 5], [0, 1, 5], [0, 0, 5]])
     assert lvsgls.LinearSVM().fit(rows, ["a", "b", "c"]).predict(rows).tolist() == ["a", "b", "c"]
     assert np.isfinite(lvsgls.LinearSVM().fit(0 * rows, [0, 1, 1]).decision_function(rows)).all()
+
+
+@pytest.mark.parametrize("shape", [(128, 1), (129, 1025), (200, 9000)])
+def test_the_gram_matrix_of_sparse_rows(shape):
+    values = np.random.default_rng(0).normal(size=(shape[0], shape[1] + 3)).astype(np.float32)
+    rows = np.where(abs(values) > 1.4, values, 0)[:, 3:]
+    np.testing.assert_allclose(gram_matrix(rows), rows @ rows.T, rtol=1e-5, atol=1e-3)
 
 
 def test_is_an_estimator():

@@ -43,6 +43,12 @@ def test_neither_threads_nor_the_cache_change_the_scores(name):
         np.testing.assert_array_equal(other, first)
 
 
+def test_many_threads_classify_every_image_of_a_large_batch():
+    model = MODELS["lsc"]().fit(IMAGES, LABELS)
+    expected = np.tile(model.features(UNSEEN), (7, 1))
+    np.testing.assert_array_equal(model.set_params(n_jobs=6).features(UNSEEN * 7), expected)
+
+
 @pytest.mark.parametrize("classifier", ["svm", "lda", "plda"])
 @pytest.mark.parametrize("weights", [None, "auto", [1, 0.5]])
 def test_fuses_unlike_channels(classifier, weights):

@@ -1,0 +1,84 @@
+"""The Gram matrix of rows that are mostly zero, as max-pooled codes are.
+
+Each non-zero value is multiplied by the same column of 64 other rows at once. Those rows are spread out over a
+slab of columns that fits the processor's cache.
+"""
+
+import numpy as np
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.jit import kernel
+from lvsgls.linalg import gram
+from lvsgls.parallel import chunks, parallel_map
+from lvsgls.simd import LANES, broadcast, load, store
+
+_ROWS = 8 * LANES
+_SLAB = 1024
+_SLABS_AT_ONCE = 8  # bounds the memory of the compressed copy
+_MOST_DENSITY = 0.35  # beyond which BLAS is as fast
+
+
+def gram_matrix(rows: Array) -> Floats:
+    """rows @ rows.T in float32, by the quicker way."""
+    probe = rows[:: max(1, len(rows) // 32)]
+    if (
+        rows.dtype != np.float32
+        or len(rows) < 2 * _ROWS
+        or np.count_nonzero(probe) > _MOST_DENSITY * probe.size
+    ):
+        return gram(rows).astype(np.float32, copy=False)
+    count = len(rows)
+    strips = [np.zeros((block.stop, _ROWS), np.float32) for block in chunks(count, _ROWS)]
+    for some in chunks(rows.shape[1], _SLAB * _SLABS_AT_ONCE):
+        part = rows[:, some]
+        slabs = parallel_map(
+            lambda columns, part=part: _compressed(part[:, columns]), chunks(part.shape[1], _SLAB)
+        )  # type: ignore[misc]
+        parallel_map(lambda strip, slabs=slabs: [_add_products(*slab, strip) for slab in slabs], strips[::-1])  # type: ignore[misc]
+    out = np.empty((count, count), np.float32)
+    for block, strip in zip(chunks(count, _ROWS), strips, strict=True):
+        products = strip[:, : block.stop - block.start]
+        out[block, : block.stop], out[: block.stop, block] = products.T, products
+    return out
+
+
+@kernel
+def _compressed(slab: Floats) -> tuple[Array, Array, Floats]:
+    """Where each row starts, then the non-zero values' places in a spread-out slab, then those values."""
+    count, width = slab.shape
+    starts, used = np.zeros(count + 1, np.int64), np.uint64(0)
+    places, values = np.empty(slab.size + 1, np.uint16), np.empty(slab.size + 1, np.float32)
+    for i in range(count):
+        for j in range(width):
+            places[used], values[used] = j * _ROWS, slab[i, j]
+            used += np.uint64(slab[i, j] != 0)
+        starts[i + 1] = used
+    return starts, places[:used].copy(), values[:used].copy()
+
+
+@kernel
+def _add_products(starts: Array, places: Array, values: Floats, strip: Floats) -> None:
+    """Add to strip[i, j] the product of row i and row j of the last 64 that the strip reaches."""
+    first = (len(strip) - 1) // _ROWS * _ROWS
+    spread = np.zeros(_SLAB * _ROWS, np.float32)
+    for i in range(first, len(strip)):
+        for at in range(starts[i], starts[i + 1]):
+            spread[places[at] + i - first] = values[at]
+    for i in range(len(strip)):
+        row = i * _ROWS
+        s0, s1, s2, s3 = load(strip, row), load(strip, row + 8), load(strip, row + 16), load(strip, row + 24)
+        s4, s5, s6, s7 = (
+            load(strip, row + 32),
+            load(strip, row + 40),
+            load(strip, row + 48),
+            load(strip, row + 56),
+        )
+        for at in range(starts[i], starts[i + 1]):
+            value, place = broadcast(values, at), places[np.uint64(at)]
+            s0, s1 = s0 + value * load(spread, place), s1 + value * load(spread, place + 8)
+            s2, s3 = s2 + value * load(spread, place + 16), s3 + value * load(spread, place + 24)
+            s4, s5 = s4 + value * load(spread, place + 32), s5 + value * load(spread, place + 40)
+            s6, s7 = s6 + value * load(spread, place + 48), s7 + value * load(spread, place + 56)
+        for sums in (s0, s1, s2, s3, s4, s5, s6, s7):
+            store(strip, row, sums)
+            row += LANES

@@ -1,0 +1,47 @@
+"""The manual's examples run, its commands are valid and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from lvsgls.cli.main import main
+from tests.pictures import write_folder
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def commands(text):
+    lines = (line.strip() for line in text.replace("\\\n", " ").splitlines())
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("lvsgls ")]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "photos")
+    names, blocks = {}, re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert blocks
+    for language, text in blocks:
+        if file := re.match(r"# (\w+\.py)\n", text):
+            Path(file[1]).write_text(text)
+        elif language == "python":
+            exec(text, names)
+        elif page != "README.md":  # whose commands need the real data
+            for words in commands(text):
+                assert main(words if words[0] in ("report", "predict") else [*words, "report=false"]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_are_valid_and_links_exist(page):
+    text = page.read_text("utf-8")
+    code = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL) + re.findall(r"(?m)^ {4,}(.*)$", text))
+    for words in commands(code):
+        if words[0] not in ("report", "predict", "cache"):
+            assert main([*(word for word in words if not word.startswith("hydra")), "--cfg", "job"]) == 0, (
+                words
+            )
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
