@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from lvsgls.arrays import Array, Floats
+from lvsgls.classifiers import sparse_gram
 from lvsgls.classifiers.dual import one_against_rest
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.sources import Source
 from lvsgls.data.splits import split
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
-from lvsgls.linalg import gram
 from lvsgls.pipeline.cache import NoCache
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.features import Training, fit_channels
@@ -34,7 +34,7 @@ def training_images(name: str, train: int | None = None) -> tuple[list[Source], 
 def gram_matrix(descriptor: Descriptor, encoder: Encoder, sources: Sequence[Source]) -> Floats:
     """Of an encoder that uses no labels, fitted to these sources."""
     training = Training(sources, np.zeros(len(sources), int), None, TUNING_SEED, ())
-    return gram(fit_channels([Channel(descriptor, encoder, 300)], training, NoCache())[0])
+    return sparse_gram.gram_matrix(fit_channels([Channel(descriptor, encoder, 300)], training, NoCache())[0])
 
 
 def validated_accuracy(matrices: Sequence[Floats], labels: Array, cost: float = 10) -> float:
