@@ -1,5 +1,5 @@
 """`python -m lvsgls`."""
 
-from lvsgls.cli.main import main
+from lvsgls.cli.console import console
 
-raise SystemExit(main())
+raise SystemExit(console())
