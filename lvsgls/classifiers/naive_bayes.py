@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 
@@ -106,6 +105,8 @@ class NaiveBayesFusion(LikelihoodClassifier):
 @serial_blas()
 def _likeliest_weights(scores: Array, labels: Array) -> Array:
     """Non-negative weights, of mean 1, under which (channels, n, classes) scores best explain the labels."""
+    from scipy.optimize import minimize
+
     scores = scores - scores.mean(axis=2, keepdims=True)
     spreads = scores.std(axis=(1, 2))
     spreads[spreads == 0] = 1
