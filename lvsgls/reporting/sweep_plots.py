@@ -298,9 +298,9 @@ def draw_heat_map(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Non
 
 
 def costs(sweep: Sweep) -> pd.DataFrame:
-    """Each configuration's mean dimensions and seconds. "time" is all stages, without compilation."""
+    """Each configuration's mean dimensions and seconds. "time" is all computing, even what the cache saved."""
     known = sweep.summary.filter(regex=r"dimension$|^time\.").drop(columns=sweep.axes, errors="ignore")
-    stages = known.filter(regex=r"^time\.(?!total$|compile$)")
+    stages = known.filter(regex=r"^time\.(?!total$|compile$|cache_)")
     known = known.assign(time=stages.sum(axis=1, min_count=1))
     return known.where(known > 0).dropna(axis=1, how="all")
 
@@ -308,7 +308,7 @@ def costs(sweep: Sweep) -> pd.DataFrame:
 def cost_marks(sweep: Sweep, names: Sequence[str]) -> tuple[Levels, Levels]:
     """What a point's colour and its shape tell: the whole configuration if there are few, else a setting each."""
     whole, nothing = levels(sweep, names), levels(sweep, [])
-    if len(whole.labels) <= len(style.COLOURS):
+    if len(whole.labels) <= len(style.COLOURS) * (3 if len(names) == 1 else 1):
         return whole, nothing
     small = [one for name in names if len((one := levels(sweep, [name])).labels) <= len(style.COLOURS)]
     small.sort(key=lambda one: one.is_numeric)
@@ -324,17 +324,16 @@ def draw_cost(ax: Axes, sweep: Sweep, cost: pd.Series, marks: tuple[Levels, Leve
     entries: Entries = {}
     for tint, form in sorted(set(zip(colour.of[shown], shape.of[shown], strict=True))):
         points = shown & (colour.of == tint) & (shape.of == form)
+        lap, shade = divmod(tint, len(style.COLOURS))  # when colours repeat, their markers differ
         look: dict[str, Any] = {
-            "color": style.COLOURS[tint],
-            "marker": style.MARKERS[form if shape.names else tint],
+            "color": style.COLOURS[shade],
+            "marker": style.MARKERS[form if shape.names else (shade + lap) % len(style.MARKERS)],
         }
         ax.plot(
             spent[points], mean[points], linestyle="none", markersize=6 if shown.sum() < 100 else 3, **look
         )
         if shown.sum() < 100:
-            ax.vlines(
-                spent[points], (mean - sd)[points], (mean + sd)[points], style.COLOURS[tint], linewidth=1
-            )
+            ax.vlines(spent[points], (mean - sd)[points], (mean + sd)[points], look["color"], linewidth=1)
         entries.setdefault(colour.labels[tint], Line2D([], [], linestyle="none", **look))
     for form in np.unique(shape.of[shown]) if shape.names else ():
         label = f"{shape.title}={shape.labels[form]}".removeprefix("=")

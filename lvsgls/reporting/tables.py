@@ -27,9 +27,9 @@ _METRIC_NAMES = {
     "ratio_apart_median": "median ratio, no overlap",
 }
 _TIMES = {
-    "extract (s)": ["time.learn_encoder", "time.extract"],
-    "learn (s)": ["time.reduce", "time.fit"],
-    "classify (s)": ["time.predict"],
+    "extract (s)": ["learn_encoder", "extract"],
+    "learn (s)": ["choose", "reduce", "fit"],
+    "classify (s)": ["predict"],
 }
 
 
@@ -77,7 +77,9 @@ def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
     if "dimension" in summary and metric != "dimension":
         columns["dimension"] = [number(value, 0) for value in summary["dimension"]]
     for name, stages in _TIMES.items():
-        seconds = summary.filter(stages).sum(axis=1, min_count=1)
+        seconds = summary.filter([f"time.{kind}{stage}" for stage in stages for kind in ("", "saved.")]).sum(
+            axis=1, min_count=1
+        )
         if detailed and seconds.notna().any():
             columns[name] = [number(value, 3 if seconds.min() < 0.1 else 2) for value in seconds]
     means = summary["mean"].groupby(sweep.data_sets)
