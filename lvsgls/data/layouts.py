@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from lvsgls.data.listing import counted, some
+from lvsgls.data.listing import counted, printable, some
 from lvsgls.errors import LvsglsError
 
 _SIDE = re.compile(r"(?:.*[_ -])?(?:(train|test)(?:ing)?|(val)(?:id|idation)?)(?:[_ -]?(?:set|data|images))?")
@@ -35,12 +35,15 @@ def label_by_folders(names: list[str]) -> tuple[list[Entry], list[str]]:
     files = _unwrapped([(name, name.split("/")[:-1]) for name in names])
     tops = {folders[0] for _, folders in files}
     sides = {side_named(top) for top in tops}
+    sided = [(name, folders) for name, folders in files if len(folders) > 1 and side_named(folders[1])]
+    inner_sides = {side_named(folders[1]) for _, folders in sided}
     # A lone "train" among other folders is a class of vehicles, unless it holds the classes itself.
     if "train" in sides and (sides & {"val", "test"} or _only_train_has_classes(files)):
         entries = _split_then_class(files)
-    elif all(len(folders) > 1 and side_named(folders[1]) for _, folders in files):
-        entries = [Entry(name, folders[0], side_named(folders[1])) for name, folders in files]
+    elif len(sided) == len(files) or inner_sides > {"train"}:
+        entries = [Entry(name, folders[0], side_named(folders[1])) for name, folders in sided]
     else:
+        _check_no_side_is_a_class(files)
         entries = [Entry(name, folders[0]) for name, folders in files]
     loose = sorted(set(names) - {entry.name for entry in entries})
     note = f"Left out {counted(len(loose), 'file')} outside the class folders: {some(loose)}."
@@ -59,6 +62,18 @@ def _unwrapped(files: list[_File]) -> list[_File]:
 
 def _only_train_has_classes(files: list[_File]) -> bool:
     return all((side_named(folders[0]) == "train") == (len(folders) > 1) for _, folders in files)
+
+
+def _check_no_side_is_a_class(files: list[_File]) -> None:
+    """Refuse half of a given split: a folder named like a side, whose subfolders also occur outside it."""
+    places = {tuple(folders[:2]) for _, folders in files}
+    for top in sorted({place[0] for place in places if side_named(place[0])}):
+        inside = {place[-1] for place in places if place[0] == top}
+        if len(shared := inside & {name for place in places if place[0] != top for name in place}) > 1:
+            raise LvsglsError(
+                f"The folder {printable(top)} seems to hold classes ({some(sorted(shared))}), but there is no "
+                "pair of train/ and test/ folders. Make that pair, or rename the folder if it is a class."
+            )
 
 
 def _split_then_class(files: list[_File]) -> list[Entry]:

@@ -222,3 +222,22 @@ def test_faulty_tables(pets, content, message):
     (pets / "labels.csv").write_bytes(content)
     with pytest.raises(LvsglsError, match=message):
         load(pets)
+
+
+def test_a_stray_image_does_not_undo_a_split_inside_the_classes(tmp_path, write_images):
+    expected = {f"{c}/{side}/0.png": (c, side == "test") for c in "ab" for side in ("train", "test")}
+    dataset = load(write_images(tmp_path, [*expected, "a/preview.png"]))
+    assert described(dataset) == expected
+    assert "a/preview.png" in notes(dataset)
+
+
+@pytest.mark.parametrize("sides", [("", "test/"), ("val/", "test/"), ("train/", "holdout/")])
+def test_half_a_split_never_becomes_classes(tmp_path, write_images, sides):
+    write_images(tmp_path, [f"{side}{c}/0.png" for side in sides for c in ("cat", "dog")])
+    with pytest.raises(LvsglsError, match="seems to hold classes"):
+        load(tmp_path)
+
+
+def test_a_class_of_trains_may_have_subfolders(tmp_path, write_images):
+    write_images(tmp_path, ["train/steam/0.png", "train/electric/0.png", "bus/electric/0.png", "car/0.png"])
+    assert load(tmp_path).classes == ["bus", "car", "train"]
