@@ -92,11 +92,15 @@ class ImageClassifier(ClassifierMixin, Component):
         """Learn from images and their labels. Images of one group stay together in any validation."""
         channels, classifier = self.unfitted_parts()
         sources, targets = as_sources(X), np.asarray(y)
-        for name, values in (("y", targets), ("groups", groups)):
+        for name, values in (("y", y), ("groups", groups)):
             if values is not None and np.shape(values) != (len(sources),):
                 raise LvsglsError(
                     f"There are {len(sources)} images, but {name} has the shape {np.shape(values)}."
                 )
+            if values is not None and any(
+                value is None or value != value for value in np.asarray(values, object)
+            ):
+                raise LvsglsError(f"{name} has missing values: give one for every image.")
         classes, labels = np.unique(targets, return_inverse=True)
         if len(classes) < 2:
             raise LvsglsError(f"A classifier needs at least two classes, but y has {len(classes)}.")

@@ -143,3 +143,11 @@ lvsgls.LDA().fit(numpy.eye(4), [0, 0, 1, 1])
 assert threads() == before and not {"hydra", "matplotlib"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("gap", [None, float("nan")])
+def test_missing_labels_and_groups_are_refused(gap):
+    holed = [gap, *LABELS[1:]]
+    for y, groups in ((holed, None), (LABELS, holed)):
+        with pytest.raises(lvsgls.LvsglsError, match="missing values"):
+            MODELS["gls"]().fit(IMAGES, y, groups)
