@@ -54,7 +54,10 @@ class Configs:
         self._files: dict[tuple[str, str, str], dict[str, Any]] = {}
 
     def compose(self, *overrides: str) -> DictConfig:
-        return compose("config", [*overrides, *self.overrides], return_hydra_config=True)
+        try:
+            return compose("config", [*overrides, *self.overrides], return_hydra_config=True)
+        except UnicodeDecodeError as error:
+            raise LvsglsError(f"A config file is not UTF-8 text: {error}") from error
 
     def check_option(self, group: str, name: object) -> None:
         if name not in (options := self.loader.get_group_options(group)):
@@ -69,6 +72,16 @@ class Configs:
                 OmegaConf.create({"dataset": {"subject": subject}, "file": loaded.config}).file
             )
         return deepcopy(self._files[key])
+
+    def is_some_parts_key(self, key: str) -> bool:
+        """Whether any data set, descriptor, encoder or classifier has a setting of that name."""
+        owners, _, last = key.rpartition(".")
+        return (key.startswith("channels.") and last in GROUPS) or any(
+            last in self.option(group, name)
+            for group in GROUPS
+            if group in owners.split(".")
+            for name in self.loader.get_group_options(group)
+        )
 
 
 @contextmanager

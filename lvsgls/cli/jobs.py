@@ -18,17 +18,18 @@ _FALLBACKS = {"descriptor": "hog", "encoder": "gls", "classifier": "lda"}  # for
 
 
 class JobBuilder:
-    """Builds jobs, and gathers in `known` the keys that at least one of them has."""
+    """Builds jobs, and gathers in `known` the keys that at least one of them has, and in `used` their parts."""
 
     def __init__(self, configs: Configs, defaults: Point) -> None:
         self.configs, self.defaults = configs, defaults
         self.known = {*_JOB_KEYS, "channels", "ratio.images", "ratio.queries"}
+        self.used: set[tuple[str, str]] = set()
 
     def build(self, point: Point, paper: dict[str, list[float]]) -> Job:
         """A key that this job's parts lack is passed over, so that one sweep can cover unlike parts."""
         point = self.defaults | point
         dataset, suggested = self._part("dataset", point["dataset"], "scenes", point)
-        if dataset["root"] is not None:
+        if dataset["root"] and isinstance(dataset["root"], str):
             dataset["root"] = os.path.abspath(os.path.expanduser(dataset["root"]))  # noqa: PTH100, PTH111
         settings = DatasetSettings(**dataset)
         entries = [{}] if point["channels"] is None else _channel_entries(point["channels"])
@@ -78,6 +79,7 @@ class JobBuilder:
     def _part(self, group: str, name: Any, subject: str, point: Point) -> tuple[Part, Point]:
         part = self.configs.option(group, name, subject)
         suggested = part.pop("suggests", {})
+        self.used.add((group, name))
         for key, hint in setting_types(named(group, part["name"])).items() if group == "descriptor" else []:
             if hint is Descriptor:
                 inner = self.configs.option(group, point.get(f"{group}.{key}", part[key]), subject)

@@ -57,6 +57,8 @@ def _dispatch(arguments: Sequence[str]) -> int:
     parser.add_argument("--version", action="version", version=f"lvsgls {__version__}")
     options = parser.parse_intermixed_args(arguments)
     if options.words and options.words[0] in _COMMANDS:
+        if options.dry_run or options.cfg:
+            raise LvsglsError(f"--dry-run and --cfg are for runs, and not for lvsgls {options.words[0]}.")
         return _COMMANDS[options.words[0]](options.words[1:])
 
     from lvsgls.cli.run import run

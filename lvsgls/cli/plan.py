@@ -6,7 +6,7 @@ from itertools import product
 from math import prod
 from typing import Any, Literal
 
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from lvsgls.cli.configs import GROUPS, Configs, dotted, plain
 from lvsgls.cli.jobs import JobBuilder, Point
@@ -14,7 +14,7 @@ from lvsgls.cli.overrides import Axes, parse_axes
 from lvsgls.errors import LvsglsError, unknown_choice
 from lvsgls.files import digest_values
 from lvsgls.reporting.options import PlotOptions
-from lvsgls.settings import Count, check_settings
+from lvsgls.settings import Count, check_settings, check_value
 from lvsgls.studies.job import Job
 
 _MOST_JOBS = 10_000
@@ -68,13 +68,13 @@ def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
     typed_keys = set(typed)
     config = _composed(typed, configs)
     settings = _own_settings(config, configs)
-    rows, variants = settings.pop("rows"), settings.pop("variants")
     swept = parse_axes(
         [f"{key}={text}" for key, text in plain(config.hydra.sweeper.get("params") or {}).items()], configs
     )
     run_keys = [field.name for field in fields(RunOptions)] + [
         f"plot.{field.name}" for field in fields(PlotOptions)
     ]
+    rows, variants = (_rows(key, settings.pop(key), run_keys) for key in ("rows", "variants"))
     run = {key: settings.pop(key, None) for key in run_keys}
     for axes in (swept, typed):
         run |= {key: _single(key, axes.pop(key)) for key in run_keys if key in axes}
@@ -91,7 +91,14 @@ def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
         [*typed, *swept, *settings, *(key for row in rows + variants for key in row if key != "paper")],
         {*builder.known, *run_keys, "experiment"},
         typed,
+        configs,
     )
+    for kind in ("descriptor", "encoder"):
+        if unused := [name for name in typed.get(kind, []) if name and (kind, str(name)) not in builder.used]:
+            raise LvsglsError(
+                f"{kind}={unused[0]} has no effect, since every channel names its own. "
+                f"Change channels, or set channels.0.{kind}."
+            )
     return Plan(list(jobs.values()), options, _plot_options(run, typed_keys, list(jobs.values())), config)
 
 
@@ -113,22 +120,32 @@ def _composed(typed: Axes, configs: Configs) -> DictConfig:
 
 def _own_settings(config: DictConfig, configs: Configs) -> Point:
     """The settings of config.yaml and the experiment, without those that a group's own file gave."""
-    nested = {key: plain(config[key]) for key in map(str, config) if key != "hydra"}
-    subject = nested["dataset"]["subject"]
-    for group in GROUPS:
-        if name := config.hydra.runtime.choices.get(group):
-            usual = configs.option(group, name, subject)
-            nested[group] = {
-                key: value for key, value in nested[group].items() if key not in usual or value != usual[key]
-            } | {"name": name}
-    lists = {
-        key: [
-            dotted({k: v for k, v in row.items() if k != "paper"}) | {"paper": row.get("paper", {})}
-            for row in nested.pop(key)
-        ]
-        for key in ("rows", "variants")
-    }
-    return dotted(nested) | lists
+    choices = config.hydra.runtime.choices
+    named = {group: choices[group] for group in GROUPS if choices.get(group)}
+    nested = {key: plain(config[key]) for key in map(str, config) if key not in ("hydra", *named)}
+    if name := choices.get("experiment"):
+        if "experiment" in nested:
+            raise LvsglsError(f'experiment/{name}.yaml must begin with the line "# @package _global_".')
+        # A value may equal that of the group's file, so only composing without those files shows who gave it.
+        stated = configs.compose(f"experiment={name}", *(f"~{group}" for group in named))
+        for group in named.keys() & stated.keys():
+            own = stated[group]
+            nested[group] = {key: plain(config[group][key]) for key in own} if OmegaConf.is_dict(own) else own
+    return named | dotted(nested)
+
+
+def _rows(name: str, rows: Any, run_keys: Collection[str]) -> list[Point]:
+    """An experiment's `rows` or `variants`, under keys as they are typed."""
+    check_value(name, rows or None, Sequence[dict] | None)
+    points = []
+    for row in rows or []:
+        check_value("paper", paper := row.pop("paper", {}), dict)
+        for dataset, figures in paper.items():
+            check_value(f"paper.{dataset}", figures, Sequence[float])
+        points.append(dotted(row) | {"paper": paper})
+        if shared := points[-1].keys() & run_keys:
+            raise LvsglsError(f"{min(shared)} holds for the whole run: set it outside {name}.")
+    return points
 
 
 def _points(
@@ -160,11 +177,11 @@ def _matching(rows: list[Point], asked: Point) -> list[Point]:
     return rows or [{}]
 
 
-def _check_keys(keys: Sequence[str], known: set[str], typed: Axes) -> None:
+def _check_keys(keys: Sequence[str], known: set[str], typed: Axes, configs: Configs) -> None:
     """An experiment's key may lose its meaning when the user picks other parts, but a typed one must have one."""
     changes_parts = typed.keys() & {*GROUPS, "channels", "descriptor.base", "label"} - {"dataset"}
     for key in keys:
-        if key not in known and (key in typed or not changes_parts):
+        if key not in known and (key in typed or not changes_parts or not configs.is_some_parts_key(key)):
             group, dot, _ = key.rpartition(".")
             siblings = sorted(name for name in known if name.rpartition(".")[0] == group)
             tops = sorted({name.partition(".")[0] for name in known})

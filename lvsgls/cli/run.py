@@ -1,5 +1,7 @@
 """The main command: plan a sweep, check it, run what is missing, and show the results."""
 
+import errno
+import os
 import sys
 import uuid
 from collections.abc import Sequence
@@ -50,6 +52,7 @@ class _Sweep:
 
     def run(self) -> int:
         budgets = self._checked_budgets()
+        self._check_output()
         if self.plan.options.dry_run:
             self._list(budgets)
             return 0
@@ -58,15 +61,32 @@ class _Sweep:
             for job in self.plan.jobs
             for key, value in job.inputs(self.runner.dataset(job)).items()
         }
-        declare_inputs(self.output, inputs)
         try:
+            declare_inputs(self.output, inputs)
             errors = self._execute([job for job in self.plan.jobs if id(job) in budgets])
         except KeyboardInterrupt:
             write_results(self.output)
             print(f"\nInterrupted. To resume, run it again with output={self.output}", file=sys.stderr)
             return 130
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise LvsglsError(
+                f"{error.strerror}. To resume, make room and run it again with output={self.output}"
+            ) from error
         self._show()
         return self._list_failures(errors)
+
+    def _check_output(self) -> None:
+        """A result folder is passed over when images are listed, so it must not be one that holds them."""
+        output = self.output.resolve()
+        for job in {job.dataset: job for job in self.plan.jobs}.values():
+            if job.dataset.root and output.is_relative_to(Path(job.dataset.root).resolve()):
+                paths = (source.path or "" for source in self.runner.dataset(job).sources)
+                if any(path.startswith(f"{output}{os.sep}") for path in paths):
+                    raise LvsglsError(
+                        f"output={self.output} holds images of the data set. Name a new folder."
+                    )
 
     def _checked_budgets(self) -> dict[int, Budget]:
         """The unfinished jobs' needs. All invalid jobs are named in one error."""
@@ -142,7 +162,8 @@ class _Sweep:
         print(f"\n{summary_text(results, self.plan.plot.average)}\n\nResults: {self.output / 'results.csv'}")
         for job in self.plan.jobs:
             if (path := self.runner.model_path(job)) and path.exists():
-                print(f"Model:   {self.output / path.relative_to(self.runner.output)}")
+                which = f"  ({self.names[id(job)]})" * (len(self.plan.jobs) > 1)
+                print(f"Model:   {self.output / path.relative_to(self.runner.output)}{which}")
         if self.plan.options.report and len(results):
             from lvsgls.reporting.report import write_report
 

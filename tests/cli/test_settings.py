@@ -50,6 +50,11 @@ def jobs(line, *more):
         ("predict", "MODEL"),
         ("report nowhere", "nowhere"),
         ("cache empty", "clear"),
+        ("cache clear --dry-run", "are for runs"),
+        ("dataset.root=", "needs dataset.root"),
+        ("channels=[lvs,sift] descriptor=hog", "no effect"),
+        ("dataset.root=pictures descriptor=hog output=pictures", "holds images"),
+        ("dataset.root=pictures descriptor=hog output=pictures/a", "holds images"),
     ],
 )
 def test_mistakes_are_explained_before_anything_runs(cli, line, message):
@@ -107,6 +112,55 @@ def test_the_papers_figures_stand_only_beside_the_papers_settings():
     assert all(job.paper for job in selected)
     for change in ("dataset=demo", "dataset.train=5", "encoder.words=64"):
         assert not any(job.paper for job in jobs(f"experiment=lvs_table1 {change}"))
+
+
+def own_experiment(cli, text, line=""):
+    Path("experiment").mkdir()
+    Path("experiment/mine.yaml").write_text(text, "latin-1")
+    return cli(f"experiment=mine --cfg job --config-dir . {line}")
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "expected"),
+    [
+        ("dataset: scene15\ndescriptor: hog", "", {"dataset": "scene15", "dataset.train": 100}),
+        ("dataset: {name: folder, root: pictures}", "", {"dataset": "folder", "dataset.train": None}),
+        (  # these are also the demo's values
+            "dataset: {subject: scenes, train: 0.5}",
+            "dataset.root=pictures",
+            {"dataset.subject": "scenes", "dataset.train": 0.5},
+        ),
+        (
+            "defaults: [override /dataset: scene15, override /encoder: glc]\nencoder: {grid: 4}",
+            "dataset=caltech101",
+            {"dataset.train": 30, "encoder": "glc", "encoder.grid": 4},
+        ),
+        ("rows:\nencoder.words: 64", "descriptor=hog", {"encoder": "gls"}),
+    ],
+)
+def test_what_an_experiment_states_holds(cli, text, line, expected):
+    outcome = own_experiment(cli, f"# @package _global_\n{text}", line)
+    assert outcome.code == 0, outcome.err
+    assert yaml.safe_load(outcome.out).items() >= expected.items()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("trials: 2", "@package _global_"),
+        ("# @package _global_\nlabel: März", "not UTF-8"),
+        ("# @package _global_\ntrails: 2", "Did you mean trials?"),
+        ("# @package _global_\nrows: [{encoder.gird: 3}]", "Did you mean encoder.grid?"),
+        ("# @package _global_\nrows: [hog, lvs]", "each item is a dict"),
+        ("# @package _global_\nrows: [{paper: 80}]", "paper=80"),
+        ("# @package _global_\nrows: [{paper: {demo: 80}}]", "paper.demo=80"),
+        ("# @package _global_\nvariants: [{save_model: all}]", "outside variants"),
+    ],
+)
+def test_mistakes_in_an_experiment_are_explained_whatever_is_typed(cli, text, message):
+    outcome = own_experiment(cli, text, "descriptor=hog")
+    assert outcome.code == 2
+    assert message in outcome.err
 
 
 def test_a_users_own_hydra_experiment_runs(cli):
