@@ -116,7 +116,9 @@ def load_dataset(settings: DatasetSettings, arrays: bool = False) -> Dataset:
         Source(entry.name if entry.name.startswith(("/", "~/")) else folder + entry.name, entry.name)
         for entry in entries
     ]
-    identity = f"{settings.name}:{printable(str(root))}"
+    # The root as it is named, for a link may later lead elsewhere. Arrays may lie beside their images.
+    place = os.path.abspath(os.path.expanduser(settings.root or root))  # noqa: PTH100, PTH111
+    identity = f"{settings.name}{' arrays' * arrays}:{printable(place)}"
     try:
         return _assemble(sources, entries, identity=identity, unread=unread, notes=notes + side_notes)
     except LvsglsError:  # one file could not be hashed: name all that are at fault

@@ -92,15 +92,25 @@ def declare_inputs(output: Path, inputs: Mapping[str, str]) -> None:
     """Note the present fingerprints. Records computed from other ones become superseded."""
     output.mkdir(parents=True, exist_ok=True)
     with FileLock(output / ".lock"), atomic_path(output / "inputs.json") as partial:
-        partial.write_text(json.dumps({**_present_inputs(output), **inputs}, indent=1), "utf-8")
+        earlier = {name: value for name, value in _present_inputs(output).items() if name not in inputs}
+        partial.write_text(json.dumps({**earlier, **inputs}, indent=1), "utf-8")
 
 
 def read_records(output: Path) -> tuple[list[Record], list[Record]]:
     """All of a folder's records: those for the data and code as they are now, and the superseded ones."""
     present = _present_inputs(output)
-    current: list[Record] = []
-    superseded: list[Record] = []
-    for record in filter(None, map(read_record, sorted(output.glob("jobs/*/trial-*.json")))):
-        is_current = all(present.get(name, value) == value for name, value in record.inputs.items())
-        (current if is_current else superseded).append(record)
-    return current, superseded
+    places = {name: place for place, name in enumerate(present)}
+    paths = sorted(output.glob("jobs/*/trial-*.json"))
+    records = {path: record for path in paths if (record := read_record(path))}
+    agreeing = [
+        path
+        for path, record in records.items()
+        if all(present.get(name, value) == value for name, value in record.inputs.items())
+    ]
+    # A data set that moved is declared under two names. Of a trial's two records, the later name's counts.
+    agreeing.sort(key=lambda path: min((places.get(name, -1) for name in records[path].inputs), default=-1))
+    current = set({(path.parent, records[path].trial): path for path in agreeing}.values())
+    return (
+        [record for path, record in records.items() if path in current],
+        [record for path, record in records.items() if path not in current],
+    )

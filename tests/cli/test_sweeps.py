@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from lvsgls.studies import budget, records, runner
-from tests.pictures import stripes, texture
+from tests.pictures import stripes, texture, write_folder
 
 GLS = "descriptor=hog encoder=gls encoder.grid=2"
 LVS = "descriptor=lvs descriptor.step=4 encoder.words=16"
@@ -115,6 +115,7 @@ def test_a_full_disk_is_reported_and_the_sweep_resumes(cli, monkeypatch):
         outcome = cli(f"{FOLDER} {GLS} trials=3")
     assert outcome.code != 0
     assert "No space left" in outcome.err
+    assert "output=out" in outcome.err
     assert "2 finished trials" in cli(f"{FOLDER} {GLS} trials=3").err
 
 
@@ -203,3 +204,27 @@ def test_saved_arrays_go_through_lvs_gls_and_the_coders(sweep):
     )
     assert len(results) == 8
     assert (results.query("descriptor == 'arrays' and encoder == 'glc'").accuracy == 100).all()
+
+
+def test_arrays_beside_their_images_keep_the_rows_of_both(sweep):
+    for number, path in enumerate(list(Path("pictures").glob("*/*.png"))):
+        np.save(path.with_suffix(".npy"), texture(7, 8 * 6, number).reshape(7, 8, 6))
+    assert set(sweep("descriptor=hog,arrays encoder=mean encoder.grid=1").descriptor) == {"hog", "arrays"}
+
+
+def test_a_link_that_leads_elsewhere_supersedes_the_earlier_rows(sweep):
+    Path("pictures").rename("first")
+    Path("pictures").symlink_to("first")
+    sweep("descriptor=hog encoder.grid=1,2")
+    Path("pictures").unlink()
+    Path("pictures").symlink_to(write_folder(Path("second"), each=9))
+    assert sweep(GLS)["data.images"].tolist() == [27]
+
+
+def test_a_data_set_that_moved_counts_each_trial_once(cli, monkeypatch):
+    write_folder(Path("here/scene15"))
+    write_folder(Path("there/scene15"), each=9)
+    for place, images in (("here", 24), ("there", 27), ("here", 24)):
+        monkeypatch.setenv("LVSGLS_DATA", place)
+        assert cli(f"dataset=scene15 dataset.train=5 {GLS} report=false output=out").code == 0
+        assert pd.read_csv("out/results.csv")["data.images"].tolist() == [images]
