@@ -66,6 +66,8 @@ def predict(arguments: Sequence[str]) -> int:
     output = Path(options["output"][-1]).expanduser() if "output" in options else None
     if output and output.suffix.lower() != ".csv":
         raise LvsglsError(f"output={output} must name a .csv file.")
+    if output and output.is_file() and not output.read_bytes().startswith(b'"path","label","score",'):
+        raise LvsglsError(f"output={output} exists, and does not hold predictions. Name another.")
     functions = [*options.get("function", []), *options.get("descriptor.function", [])]
     model = load_model(_model_file(Path(names[0]).expanduser()), list(functions))
     for text in options.get("threads", []):
@@ -91,9 +93,14 @@ def _model_file(path: Path) -> Path:
     if not path.is_dir():
         return path
     models = sorted(path.glob("models/*.npz")) or sorted(path.glob("*.npz"))
+    models.sort(key=lambda model: -model.stat().st_mtime)
     if len(models) == 1:
         return models[0]
-    choices = "Name one: " + ", ".join(map(str, models)) if models else "Run with save_model=all to get one."
+    choices = (
+        f"Name one (newest first): {', '.join(map(str, models))}"
+        if models
+        else "Run with save_model=all to get one."
+    )
     raise LvsglsError(f"{path} holds {len(models)} models. {choices}")
 
 

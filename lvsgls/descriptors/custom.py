@@ -66,7 +66,10 @@ class Custom(Descriptor):
         """Its descriptors of a fixed image, which tell one function from another."""
         y, x, channel = np.ogrid[: 2 * _PROBE_SIDE, : 2 * _PROBE_SIDE, :3]
         pattern = ((x * x // 97 + x * y // 61 + y * (channel + 1)) % 256 / 255).astype(np.float32)
-        return self.compute(shrink(pattern if self.color else pattern[..., 0].copy(), _PROBE_SIDE))
+        try:
+            return self.compute(shrink(pattern if self.color else pattern[..., 0].copy(), _PROBE_SIDE))
+        except LvsglsError as error:
+            raise LvsglsError(f"On a test image of {_PROBE_SIDE} x {_PROBE_SIDE} pixels: {error}") from error
 
     def fingerprint(self) -> str | None:
         """A digest of its output on a probe, and of its source and all other loaded source of the user's."""
@@ -136,7 +139,7 @@ def _load_function(reference: str, *_version: int) -> Callable[..., Any]:
                 str(source.parent) not in sys.path
             ):  # as when Python runs the file, it may import its neighbours
                 sys.path.append(str(source.parent))
-            names = runpy.run_path(str(source))
+            names = runpy.run_path(str(source), run_name=source.stem)  # Numba's cache imports it by name
         else:
             names = vars(importlib.import_module(place))
     except Exception as error:

@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,43 @@ def test_a_model_of_all_images_writes_odd_class_names_as_text(cli):
     assert cli(f"predict {model} odd output=labels.csv").code == 0
     written = pd.read_csv("labels.csv", dtype=str)
     assert written.label.value_counts().to_dict() == {"001": 8, "'=sum": 8, "a_b & 5%": 8}
+
+
+def test_predict_replaces_only_its_own_tables(sweep, cli):
+    sweep("descriptor=hog save_model=true")
+    Path("labels.csv").write_text(truth := "path,label\npictures/a/0.png,a\n")
+    assert cli("predict out pictures output=labels.csv").code == 2
+    assert Path("labels.csv").read_text() == truth
+    assert [cli("predict out pictures output=new.csv").code for _ in range(2)] == [0, 0]
+
+
+def test_a_sweeps_models_can_be_told_apart(cli):
+    printed = cli(
+        "dataset.root=pictures descriptor=hog encoder.grid=1,2 save_model=true report=false output=out"
+    ).out
+    older, newer = (line.split()[1] for line in printed.splitlines() if line.startswith("Model"))
+    assert [lvsgls.load_model(path).encoder.grid for path in (older, newer)] == [1, 2]
+    assert printed.index(older) < printed.index("grid=1)") < printed.index(newer) < printed.index("grid=2)")
+    for first, second in ((older, newer), (newer, older)):
+        os.utime(first, (2, 2))
+        os.utime(second, (1, 1))
+        assert f"{first}, {second}" in cli("predict out pictures").err
+
+
+def test_a_users_function_may_use_numbas_cache(tmp_path):
+    (tmp_path / "jitted.py").write_text(
+        "import numba\n@numba.njit(cache=True)\ndef two(): return 2\n"
+        "def describe(image): return two() * image[..., None]"
+    )
+    program = "import lvsgls; lvsgls.Custom('jitted.py:describe').probe()"
+    for _ in ("compiles", "loads"):
+        assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == 0
+
+
+def test_a_function_that_fails_on_the_test_image_is_told_so(cli):
+    Path("small.py").write_text("def describe(image): return image.reshape(48, 48, 1)")
+    outcome = cli("dataset.root=pictures descriptor=custom descriptor.function=small.py:describe")
+    assert "test image of 256 x 256" in outcome.err
 
 
 def test_cache_shows_and_clears_only_its_own_files(sweep, cli, monkeypatch):
