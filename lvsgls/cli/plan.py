@@ -1,5 +1,6 @@
 """A command line as a plan: the jobs of its sweep, and how to run and report them."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
@@ -55,6 +56,9 @@ def _plot_options(settings: Point, typed: Collection[str], jobs: Sequence[Job]) 
             if f"plot.{option}" in typed:
                 raise unknown_choice(f"plot.{option}", min(strangers), sorted(keys))
             setattr(plot, option, None)
+    for setting in re.split(r",(?=[\w.]+=)", plot.reference or "") if "plot.reference" in typed else []:
+        if setting and setting.partition("=")[0].strip() not in keys:
+            raise unknown_choice("key in plot.reference", setting.partition("=")[0], sorted(keys))
     if "plot.reference" not in typed and not any(
         plot.reference == f"{k}={v}" for row in rows for k, v in row.items()
     ):
@@ -82,6 +86,10 @@ def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
     check_settings(options)
     if "dataset.root" in typed and "dataset" not in (typed | swept) and settings["dataset"] == "demo":
         typed["dataset"] = ["folder"]
+    elif "dataset.root" in typed and "dataset" not in typed:
+        raise LvsglsError(
+            "Say what dataset.root holds: add dataset=folder for your own images, or the data set's name."
+        )
     builder, jobs = JobBuilder(configs, settings), dict[str, Job]()
     for point, paper in _points(rows, variants, swept, typed):
         job = builder.build(point, paper)

@@ -44,7 +44,7 @@ class _Sweep:
     def __init__(self, plan: Plan, configs: Configs) -> None:
         self.plan, self.configs, options = plan, configs, plan.options
         fresh = f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
-        self.output = Path(options.output or fresh).expanduser()
+        self.output = Path(os.path.expanduser(options.output or fresh))  # noqa: PTH111 (pathlib raises on ~old)
         if self.output.exists() and not self.output.is_dir():
             raise LvsglsError(f"output={self.output} is a file, and must be a folder.")
         self.runner = Runner(self.output.absolute(), options.cache, options.save_model, shows_progress=True)

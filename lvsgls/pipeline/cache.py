@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from lvsgls.files import digest, digest_values
 from lvsgls.pipeline.cache_folder import cache_folder, size_cap, stored_files
-from lvsgls.pipeline.meter import count, stage
+from lvsgls.pipeline.meter import count, credit, stage
 from lvsgls.pipeline.shelf import Shelf
 from lvsgls.pipeline.state import read_state, write_state
 
@@ -70,12 +70,16 @@ class Cache:
                     found = _read(path)
             if found is not None:
                 count("cache_hits")
+                credit(found[1])
                 return found[0]
             count("cache_misses")
-            value = compute()
-            if self.room() > getattr(value, "nbytes", 0):
+            with stage() as own_seconds:
+                value, seconds = compute(), own_seconds()
+            if self.room() > sum(
+                getattr(part, "nbytes", 0) for part in (value if isinstance(value, list) else [value])
+            ):
                 with stage("cache_store"), suppress(OSError):
-                    write_state(path, [value])
+                    write_state(path, [value, seconds])
             return value
 
     def trim(self) -> None:

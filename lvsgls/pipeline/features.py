@@ -15,7 +15,7 @@ from lvsgls.encoders.regions import RegionEncoder
 from lvsgls.files import digest_values
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Channel, derived_key, descriptor_key
-from lvsgls.pipeline.meter import count, stage
+from lvsgls.pipeline.meter import count, credit, stage
 from lvsgls.pipeline.state import fitted_state
 from lvsgls.pipeline.streaming import Describer, extract, for_each, sample_descriptors
 
@@ -61,6 +61,7 @@ class _Batch:
     def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
         self.channels, self.sources, self.cache = channels, sources, cache
         self.digest = digest_values("".join(source.digest for source in sources)) if cache.is_on else ""
+        self.extraction_seconds: list[float] = []
 
     @cached_property
     def _extracted(self) -> tuple[Floats, list[Floats]]:
@@ -70,7 +71,7 @@ class _Batch:
         vectors = np.empty((len(self.sources), sum(widths)), np.float32)
         columns = iter(np.split(vectors, np.cumsum(widths)[:-1], axis=1))
         outs = [next(columns) if len(s) == 1 else np.empty((len(vectors), *s), np.float32) for s in shapes]
-        extract(self.channels, self.sources, self.cache, outs)
+        self.extraction_seconds = extract(self.channels, self.sources, self.cache, outs)
         return vectors, outs
 
     def encodings(self, index: int) -> Floats:
@@ -78,17 +79,24 @@ class _Batch:
 
     def rows(self, reducers: "Reducers") -> tuple[Floats, list[int]]:
         """The classifier's (n, width) input, and each channel's share of the width."""
-        blocks = [self._block(index, *reducers[index]) for index in range(len(self.channels))]
+        blocks, seconds = zip(
+            *(self._block(index, *pair) for index, pair in enumerate(reducers)), strict=True
+        )
+        if not self.extraction_seconds:
+            credit(sum(seconds), "extract")
         is_whole = all(reducer is None for reducer, _ in reducers)
         return self._extracted[0] if is_whole else np.hstack(blocks), [block.shape[1] for block in blocks]
 
-    def _block(self, index: int, reducer: RegionReducer | None, key: str | None) -> Floats:
+    def _block(self, index: int, reducer: RegionReducer | None, key: str | None) -> tuple[Floats, float]:
+        """A channel's columns, and the seconds of the extraction that a cached reduction makes needless."""
         if reducer is None:
-            return self.encodings(index)
-        nested = self.cache.remember(
-            derived_key(key, self.digest), lambda: reducer.transform(self.encodings(index))
-        )
-        return nested[:, : self.channels[index].pca_]
+            return self.encodings(index), 0.0
+
+        def reduce() -> list[Any]:
+            return [reducer.transform(self.encodings(index)), self.extraction_seconds[index]]
+
+        nested, seconds = self.cache.remember(derived_key(key, self.digest), reduce)
+        return nested[:, : self.channels[index].pca_], seconds
 
 
 # For each channel, its reducer and that reducer's cache key. A keyed reducer keeps all its components, so that

@@ -18,6 +18,8 @@ class Meter:
     shows_progress: bool = False
     times: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     counts: Counter[str] = field(default_factory=Counter)
+    saved: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # what cache hits once took
+    current: str = ""  # the innermost stage
 
 
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
@@ -54,15 +56,29 @@ def metered(shows_progress: bool = False) -> Iterator[Meter]:
 
 
 @contextmanager
-def stage(name: str) -> Iterator[None]:
-    """Count the block's time towards `name`. Not for worker threads."""
+def stage(name: str | None = None) -> Iterator[Callable[[], float]]:
+    """Count the block's time towards `name`, by default the current stage. Not for worker threads.
+
+    Gives a function that tells the block's own seconds so far.
+    """
     meter = _meter.get() or Meter()
-    started, counted = time.perf_counter(), sum(meter.times.values())
+    started, counted, outer = time.perf_counter(), sum(meter.times.values()), meter.current
+
+    def own_seconds() -> float:
+        return max(time.perf_counter() - started - (sum(meter.times.values()) - counted), 0.0)
+
+    meter.current = name or outer
     try:
-        yield
+        yield own_seconds
     finally:
-        inner = sum(meter.times.values()) - counted
-        meter.times[name] += max(time.perf_counter() - started - inner, 0.0)
+        meter.times[meter.current] += own_seconds()
+        meter.current = outer
+
+
+def credit(seconds: float, name: str | None = None) -> None:
+    """Note what the cache saved of a stage, by default the current one, so that reports can show true costs."""
+    if meter := _meter.get():
+        meter.saved[name or meter.current] += seconds
 
 
 def count(name: str, amount: int = 1) -> None:

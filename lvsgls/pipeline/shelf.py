@@ -8,6 +8,7 @@ import json
 import math
 import os
 import threading
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -27,7 +28,7 @@ class _Pack:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.path = folder / f"{uuid.uuid4().hex}.partial"
+        self.path = folder / f"{time.time_ns()}-{uuid.uuid4().hex}.partial"
         self.file, self.size = self.path.open("wb", buffering=2**20), 0
         self.index: dict[str, list[Any]] = {}
 
@@ -49,12 +50,12 @@ class Shelf:
         self.folder, self.room = folder, room
         self.entries: dict[str, tuple[str, list[Any]]] = {}
         self.packs: dict[int, _Pack] = {}
-        for path in sorted(folder.glob("*.pack"), key=_age):  # so a recomputed entry hides its damaged twin
-            with suppress(OSError, ValueError, AttributeError), path.open("rb") as file:
+        for path in sorted(folder.glob("*.pack")):  # oldest first, so a recomputed entry hides its damaged twin
+            with suppress(OSError, ValueError, AttributeError, TypeError), path.open("rb") as file:
                 end = file.seek(-8, os.SEEK_END)
                 file.seek(end - min(length := int.from_bytes(file.read(), "little"), end))
                 name, index = str(path), json.loads(file.read(min(length, end)))
-                self.entries.update({digest: (name, entry) for digest, entry in index.items()})
+                self.entries.update({digest: (name, entry) for digest, entry in index.items() if len(entry) == 5})
                 self.room -= end
                 os.utime(path)
 
@@ -71,7 +72,7 @@ class Shelf:
     def get(self, digest: str) -> Floats | None:
         """The stored array, or None if it is missing or damaged."""
         try:
-            path, (offset, words, shape, checksum) = self.entries[digest]
+            path, (offset, words, shape, checksum, _) = self.entries[digest]
             payload = np.empty(words, np.uint32)
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 file.seek(offset)
@@ -83,7 +84,11 @@ class Shelf:
         size = math.prod(shape)
         return (payload if words == size else _expand(payload, size)).view(np.float32).reshape(shape)
 
-    def put(self, digest: str, array: Floats) -> None:
+    def seconds(self, digest: str) -> float:
+        """What a stored array took to compute, on one thread."""
+        return self.entries[digest][1][-1]
+
+    def put(self, digest: str, array: Floats, seconds: float = 0.0) -> None:
         """Store an array, unless there is no room."""
         if self.room < array.nbytes:
             return
@@ -95,16 +100,11 @@ class Shelf:
         except OSError:
             self.room = 0
             return
-        pack.index[digest] = [pack.size, len(payload), array.shape, _checksum(digest, payload, array.shape)]
+        checksum = _checksum(digest, payload, array.shape)
+        pack.index[digest] = [pack.size, len(payload), array.shape, checksum, round(seconds, 6)]
         pack.size += payload.nbytes
         if pack.size > _PACK_BYTES:
             self.packs.pop(thread).finish()
-
-
-def _age(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_mtime_ns
-    return 0
 
 
 def _checksum(digest: str, payload: Array, shape: Any) -> int:

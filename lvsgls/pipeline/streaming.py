@@ -5,11 +5,11 @@ from contextlib import ExitStack, contextmanager
 from math import prod
 from statistics import median
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from lvsgls.arrays import Floats
+from lvsgls.arrays import Array, Floats
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import SavedArrays
@@ -20,13 +20,15 @@ from lvsgls.files import digest_values
 from lvsgls.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Channel, descriptor_key, lineage
-from lvsgls.pipeline.meter import count, progress, stage
+from lvsgls.pipeline.meter import count, credit, progress, stage
 from lvsgls.pipeline.shelf import Shelf
 
 _SAMPLED_IMAGES = 500  # more would mean decoding most training images twice, for no better codebook
 _NAMED_FAULTS = 30
 # Each image holds the GIL about this long. Threads beyond its time over this only queue for it, and slow the rest.
 _PYTHON_SECONDS, _FEW_THREADS = 1.7e-4, 4
+Result = TypeVar("Result")
+Known = dict[Any, tuple[Floats, float]]
 
 
 class Mirrored(Source):
@@ -55,6 +57,7 @@ class Describer:
         self.keys = {number: descriptor_key(link, max_side) for number, link in self.links.items()}
         self.shelves: dict[str, Shelf] = {}
         self.computed: list[None] = []  # one item for each array computed; appending is atomic
+        self.saved: list[float] = []  # the seconds of each array read from the cache
 
     @contextmanager
     def using(self, cache: Cache) -> Iterator[None]:
@@ -65,40 +68,52 @@ class Describer:
             self.shelves = {key: stack.enter_context(shelf) for key, shelf in shelves.items() if shelf}
             yield
         count("descriptor_arrays", len(self.computed))
+        credit(_wall_seconds(self.saved))
 
-    def array(self, descriptor: Descriptor, source: Source, known: dict[Any, Floats]) -> Floats:
+    def array(self, descriptor: Descriptor, source: Source, known: Known) -> Floats:
         """The descriptor array. `known` holds what has been computed for this source so far."""
+        return self.timed_array(descriptor, source, known)[0]
+
+    def timed_array(self, descriptor: Descriptor, source: Source, known: Known) -> tuple[Floats, float]:
+        """The array, and the seconds that it took from the file on, whoever first computed its parts."""
         key = self.keys[id(descriptor)] or id(descriptor)
         if key not in known:
             shelf = self.shelves.get(str(key))
-            if (found := shelf.get(source.digest) if shelf else None) is None:
-                found = self._compute(descriptor, source, known)
+            if shelf and (found := shelf.get(source.digest)) is not None:
+                known[key] = found, shelf.seconds(source.digest)
+                self.saved.append(known[key][1])
+            else:
+                known[key] = self._compute(descriptor, source, known)
                 self.computed.append(None)
                 if shelf:
-                    shelf.put(source.digest, found)
-            known[key] = found
+                    shelf.put(source.digest, *known[key])
         return known[key]
 
-    def _compute(self, descriptor: Descriptor, source: Source, known: dict[Any, Floats]) -> Floats:
+    def _compute(self, descriptor: Descriptor, source: Source, known: Known) -> tuple[Floats, float]:
         if isinstance(descriptor, SavedArrays):
-            return source.load_array()
+            return _timed(source.load_array)
         image = ("image", descriptor.needs_color)
         if isinstance(descriptor, Neighborhood):
             try:
-                return descriptor.derive(self.array(descriptor.base, source, known))
+                base, before = self.timed_array(descriptor.base, source, known)
+                return _timed(descriptor.derive, base, before=before)
             except LvsglsError:
                 if image in known:  # the least size in pixels is the better message
-                    descriptor.check_size(known[image])
+                    descriptor.check_size(known[image][0])
                 raise
         if image not in known:
-            known[image] = source.load(self.max_side, descriptor.needs_color)
-        return descriptor.describe(known[image])
+            known[image] = _timed(source.load, self.max_side, descriptor.needs_color)
+        return _timed(descriptor.describe, known[image][0], before=known[image][1])
 
 
-def _seconds(run: Callable[[slice], None], batch: slice) -> float:
+def _timed(function: Callable[..., Result], *arguments: Any, before: float = 0.0) -> tuple[Result, float]:
     started = perf_counter()
-    run(batch)
-    return perf_counter() - started
+    return function(*arguments), before + perf_counter() - started
+
+
+def _wall_seconds(each: Sequence[float] | Array) -> float:
+    """Of images that took these times on one thread. One far above the rest was waiting for the compiler."""
+    return float(np.minimum(each, 50 * np.median(each)).sum()) / thread_count() if len(each) else 0.0
 
 
 def for_each(
@@ -119,7 +134,7 @@ def for_each(
     with progress(title, len(rows)) as advance:
         workers, timed = thread_count(), []
         if workers > _FEW_THREADS and len(rows) > 16 * workers:
-            timed = [_seconds(run, slice(row, row + 1)) for row in range(5)]
+            timed = [_timed(run, slice(row, row + 1))[1] for row in range(5)]
             workers = min(workers, max(_FEW_THREADS, round(median(timed) / _PYTHON_SECONDS)))
         batches = chunks(len(rows) - len(timed), max(1, min(8, len(rows) // (8 * workers))))
         with threads(workers):
@@ -162,27 +177,32 @@ def _check_dimension(channel: Channel, descriptors: Floats) -> None:
 
 def extract(
     channels: Sequence[Channel], sources: Sequence[Source], cache: Cache, outs: Sequence[Floats] | None = None
-) -> None:
-    """Fill outs[c][row] with each channel's encoding of each source; with no `outs`, only fill the cache."""
+) -> list[float]:
+    """Fill outs[c][row] with each channel's encoding of each source; with no `outs`, only fill the cache.
+
+    Returns the seconds that each channel takes with no cache.
+    """
     describer = Describer([channel.descriptor for channel in channels], channels[0].max_side)
     missing = np.ones((len(sources), len(channels)), bool)
+    seconds = np.zeros(missing.shape)
 
     def load(rows: slice) -> None:
         for row in range(rows.start, rows.stop):
             for index, shelf in enumerate(shelves):
                 if shelf and sources[row].digest in shelf:
+                    seconds[row, index] = shelf.seconds(sources[row].digest)
                     if outs is None:
                         missing[row, index] = False
                     elif (found := shelf.get(sources[row].digest)) is not None:
                         outs[index][row], missing[row, index] = found, False
 
     def compute(row: int) -> None:
-        known: dict[Any, Floats] = {}
+        known: Known = {}
         for index, channel in enumerate(channels):
             if missing[row, index]:
-                descriptors = describer.array(channel.descriptor, sources[row], known)
+                descriptors, before = describer.timed_array(channel.descriptor, sources[row], known)
                 _check_dimension(channel, descriptors)
-                encoding = channel.encoder.encode(descriptors)
+                encoding, seconds[row, index] = _timed(channel.encoder.encode, descriptors, before=before)
                 if list(encoding.shape) != channel.encoding_shape_:
                     raise LvsglsError(
                         "Its descriptor array differs in size from others: set encoder.grid to a number."
@@ -190,7 +210,7 @@ def extract(
                 if outs is not None:
                     outs[index][row] = encoding
                 if shelf := shelves[index]:
-                    shelf.put(sources[row].digest, encoding)
+                    shelf.put(sources[row].digest, encoding, seconds[row, index])
 
     with stage("extract"), ExitStack() as stack:
         with stage("cache_load"):
@@ -205,8 +225,12 @@ def extract(
         if any(shelves):
             count("cache_hits", int((~missing).sum()))
             count("cache_misses", int(missing.sum()))
+            credit(
+                sum(_wall_seconds(own[~lacking]) for own, lacking in zip(seconds.T, missing.T, strict=True))
+            )
         if missing.any():
             with describer.using(cache):
                 for_each(
                     sources, np.flatnonzero(missing.any(axis=1)).tolist(), compute, "Extracting features"
                 )
+    return [_wall_seconds(own) for own in seconds.T]

@@ -149,6 +149,9 @@ class Runner:
         record.times = {
             name: round(seconds, 4) for name, seconds in (dict.fromkeys(stages, 0.0) | meter.times).items()
         }
+        record.times |= {
+            f"saved.{name}": round(seconds, 4) for name, seconds in meter.saved.items() if seconds
+        }
         record.counts = {"cache_hits": 0, "cache_misses": 0} | record.counts | dict(meter.counts)
         write_record(self.output, record, details)
         return record

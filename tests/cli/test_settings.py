@@ -47,6 +47,8 @@ def jobs(line, *more):
         ("scene15", "key=value"),
         ("hydra/launcher=slurn", "slurm"),
         ("descriptor=hog plot.x=encoder.gird", "encoder.grid"),
+        ("descriptor=hog plot.reference=encodr=mean", "Did you mean encoder?"),
+        ("experiment=lvs_table1 dataset.root=pictures", "dataset=folder"),
         ("predict", "MODEL"),
         ("report nowhere", "nowhere"),
         ("cache empty", "clear"),

@@ -44,6 +44,20 @@ def test_another_classifier_maps_or_pca_extracts_nothing():
     assert run("sift", LSC(words=8), "lda")[1]["cache_misses"] == 0
 
 
+def test_a_hit_is_credited_to_the_stage_that_it_saved():
+    def saved(*parts):
+        with metered() as meter:
+            ImageClassifier(*parts, cache=True).fit(IMAGES, LABELS).predict(IMAGES[:5])
+        return {name for name, seconds in meter.saved.items() if seconds}
+
+    for parts, stages in (
+        (("hog", "gls"), {"choose", "reduce", "predict"}),
+        (("sift", LSC(8)), {"learn_encoder"}),
+    ):
+        assert not saved(*parts) & stages
+        assert saved(*parts) == {"extract", *stages}
+
+
 def test_dear_descriptors_serve_another_encoder():
     run(SelfSimilarity(radius=6), GLS(grid=1, pca=5, displacements="none"), "lda")
     assert (
