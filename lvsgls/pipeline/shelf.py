@@ -50,12 +50,16 @@ class Shelf:
         self.folder, self.room = folder, room
         self.entries: dict[str, tuple[str, list[Any]]] = {}
         self.packs: dict[int, _Pack] = {}
-        for path in sorted(folder.glob("*.pack")):  # oldest first, so a recomputed entry hides its damaged twin
+        for path in sorted(
+            folder.glob("*.pack")
+        ):  # oldest first, so a recomputed entry hides its damaged twin
             with suppress(OSError, ValueError, AttributeError, TypeError), path.open("rb") as file:
                 end = file.seek(-8, os.SEEK_END)
                 file.seek(end - min(length := int.from_bytes(file.read(), "little"), end))
                 name, index = str(path), json.loads(file.read(min(length, end)))
-                self.entries.update({digest: (name, entry) for digest, entry in index.items() if len(entry) == 5})
+                self.entries.update(
+                    {digest: (name, entry) for digest, entry in index.items() if len(entry) == 5}
+                )
                 self.room -= end
                 os.utime(path)
 

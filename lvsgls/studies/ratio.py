@@ -20,6 +20,9 @@ from lvsgls.pipeline.channel import derived_key, descriptor_key
 from lvsgls.pipeline.meter import stage
 from lvsgls.pipeline.streaming import Describer, for_each
 
+# Nearly flat regions have a d anywhere down to rounding error, and a few such ratios would swamp every mean.
+_TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0
+
 
 def distance_ratio(
     descriptor: Neighborhood,
@@ -60,11 +63,11 @@ def distance_ratio(
     with stage("search"):
         truths, found = nearest(joint), nearest(descriptor)
     least, least_apart = map(distances, truths)
-    usable = least > 0
-    if not usable.any():
+    if not least.any():
         raise LvsglsError(
             "Every query region has an identical twin, so no ratio is defined. Use other images."
         )
+    usable = least > _TWIN_SHARE * np.median(least[least > 0])
     metrics = {
         "dimension": _vectors(descriptor, bases, places[:1]).shape[1],
         "skipped_queries": int((~usable).sum()),

@@ -32,7 +32,9 @@ def test_joint_sift_itself_scores_one():
     assert ratios(lvsgls.JointSIFT(), IMAGES)["ratio"] == 1
 
 
-def test_queries_with_a_twin_are_skipped_and_counted():
-    found = ratios(lvsgls.LVS(), [*IMAGES, IMAGES[0]])
+@pytest.mark.parametrize("noise", [0, 1e-5])
+def test_queries_with_a_twin_are_skipped_and_counted(noise):
+    twin = IMAGES[0] + noise * texture(*IMAGES[0].shape, seed=9)
+    found = ratios(lvsgls.LVS(), [*IMAGES, twin])
     assert found["skipped_queries"] == 2 * np.prod(lvsgls.LVS()(IMAGES[0]).shape[:2])
     assert np.isfinite(found["ratio"])
