@@ -27,7 +27,6 @@ PUBLISHED = (
     "tables/*.md",
     "figures/sweep*.png",
     "figures/heat_map*.png",
-    "figures/cost.png",
     "figures/weight_maps*.png",
 )
 
@@ -38,7 +37,7 @@ def publish(name: str) -> None:
     write_report([RUNS / name], RUNS / name, plot)
     shutil.rmtree(REFERENCE / name, ignore_errors=True)
     (REFERENCE / name).mkdir(parents=True)
-    for pattern in PUBLISHED:
+    for pattern in (*PUBLISHED, *["figures/cost.png"] * (name == "beyond")):
         for path in (RUNS / name).glob(pattern):
             shutil.copy(path, REFERENCE / name)
 

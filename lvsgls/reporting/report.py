@@ -2,6 +2,7 @@
 
 import base64
 import json
+import warnings
 from collections.abc import Iterable
 from dataclasses import asdict, fields, replace
 from importlib.resources import files
@@ -52,10 +53,13 @@ def write_report(
 
     written: list[Path] = []
     shown: dict[str, list[dict[str, Any]]] = {"sweep": [], "predictions": []}
-    with matplotlib.style.context(["default", STYLE]):
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", UserWarning)
         for section, exhibit in _exhibits(results, sweeps, options):
             written += exhibit.save(output / "figures")
             shown[section].append(_embed(exhibit, written[-3]))
+    if any("missing from font" in str(warning.message) for warning in caught):  # it comes for every glyph
+        notes.append("The figures' font lacks some characters of your names. Their CSV files have them all.")
     summaries = {file_name("results", sweep, sweeps): tables.summary_table(sweep) for sweep in sweeps}
     ablations = dict(_ablations(sweeps, options.reference))
     for name, table in (summaries | ablations).items():
@@ -115,7 +119,7 @@ def _sweep_notes(sweeps: list[Sweep]) -> list[str]:
     if any(sweep.summary["n"].nunique() > 1 for sweep in sweeps):
         notes.append("The configurations have different numbers of trials: see the column n.")
     if any(sweep.rows.filter(["count.cache_hits"]).gt(0).any(axis=None) for sweep in sweeps):
-        notes.append("Some stages were read from the cache, so their times are shorter than a first run's.")
+        notes.append("Stages that came from the cache count the time that they took to compute.")
     return notes
 
 
