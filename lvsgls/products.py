@@ -25,12 +25,14 @@ def _interleaved(pairs: Array) -> Array:
 
 
 @helper
-def subtract_products(offsets: Array, rows: Array, first: int, count: int, panels: Array, out: Array) -> None:
-    """out[i, w] = offsets[w] - rows[first + i] . word w, in int32, for i up to `count`, a multiple of TILE."""
+def subtract_products(
+    offsets: Array, rows: Array, count: int, panels: Array, first: int, stop: int, out: Array
+) -> None:
+    """out[i, w] = offsets[w] - rows[i] . word w in int32, for a range of panels. `count` rows fill whole tiles."""
     width, slots = rows.shape[1], out.shape[1]
-    for panel in range(len(panels)):
+    for panel in range(first, stop):
         for tile in range(count // TILE):
-            start = (first + tile * TILE) * width
+            start = tile * TILE * width
             a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0)
             for pair in range(width // 2):
                 at, of = (panel * width + 2 * pair) * PANEL, start + 2 * pair

@@ -95,7 +95,9 @@ def photos() -> Iterator[dict[str, Any]]:
     sources = load_dataset(DatasetSettings("caltech101")).sources[::600][:8]
     grain = np.random.default_rng(0).normal(0, 4, (3000, 4000, 1)).astype(np.float32)
     with tempfile.TemporaryDirectory() as folder:
-        processes.lvsgls("descriptor=sift dataset.subject=objects save_model=all", folder)
+        processes.lvsgls(
+            "dataset=caltech101 dataset.train=5 dataset.test=1 descriptor=sift save_model=true", folder
+        )
         Path(folder, "photos").mkdir()
         paths = [Path(folder, "photos", f"{number}.jpg") for number in range(200)]
         for first, source in enumerate(sources):

@@ -30,16 +30,17 @@ def gram_matrix(rows: Array) -> Floats:
     count = len(rows)
     strips = [np.zeros((block.stop, _ROWS), np.float32) for block in chunks(count, _ROWS)]
     for some in chunks(rows.shape[1], _SLAB * _SLABS_AT_ONCE):
-        part = rows[:, some]
-        slabs = parallel_map(
-            lambda columns, part=part: _compressed(part[:, columns]), chunks(part.shape[1], _SLAB)
-        )  # type: ignore[misc]
-        parallel_map(lambda strip, slabs=slabs: [_add_products(*slab, strip) for slab in slabs], strips[::-1])  # type: ignore[misc]
+        _add_columns(rows[:, some], strips)
     out = np.empty((count, count), np.float32)
     for block, strip in zip(chunks(count, _ROWS), strips, strict=True):
         products = strip[:, : block.stop - block.start]
         out[block, : block.stop], out[: block.stop, block] = products.T, products
     return out
+
+
+def _add_columns(part: Floats, strips: list[Floats]) -> None:
+    slabs = parallel_map(lambda columns: _compressed(part[:, columns]), chunks(part.shape[1], _SLAB))
+    parallel_map(lambda strip: [_add_products(*slab, strip) for slab in slabs], strips[::-1])
 
 
 @kernel

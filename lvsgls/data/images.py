@@ -1,5 +1,6 @@
 """From files and arrays to the one form that descriptors take: C-ordered float32, 0 black and 1 white."""
 
+import io
 import os
 from functools import cache
 from importlib import import_module
@@ -44,10 +45,11 @@ def read_image(path: str | os.PathLike[str], max_side: int | None = None, color:
     """
     _check_max_side(max_side)
     try:
-        with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123 (pathlib holds the GIL)
+        with open(os.path.expanduser(path), "rb", 0) as file:  # noqa: PTH111, PTH123 (pathlib holds the GIL)
             pixels = _decode_plain_jpeg(file, max_side, color)
             if pixels is None:
-                return _decode(file, max_side, color)
+                with io.BufferedReader(file) as buffered:
+                    return _decode(buffered, max_side, color)
         return shrink(as_image(pixels, color), max_side)
     except MemoryError:
         raise
@@ -67,7 +69,8 @@ def as_image(array: ArrayLike | Image.Image, color: bool = False) -> Floats:
         image = np.require(pixels, np.float32, ["C", "A", "W"])
     else:
         exact = np.result_type(pixels.dtype, np.float32)
-        image = np.divide(pixels, white, dtype=exact, order="C").astype(np.float32, copy=False)
+        image = pixels.astype(exact, order="C")
+        image = np.divide(image, white, out=image).astype(np.float32, copy=False)
     if image.ndim == 3 and image.shape[2] in (2, 4):
         alpha = image[..., -1:]
         image = image[..., :-1] * alpha + (1 - alpha)

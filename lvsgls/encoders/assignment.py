@@ -191,7 +191,7 @@ def _accumulate(
         batch = min(_BATCH, len(points) - first)
         for row in range(batch):
             lengths[row] = _round_features(points, first + row, standard, features, rounded, row)
-        subtract_products(zeros, rounded, 0, _BATCH, panels, products)
+        subtract_products(zeros, rounded, _BATCH, panels, 0, len(panels), products)
         for row in range(batch):
             for k in range(slots):
                 scores[k] = products[row, k]
@@ -277,7 +277,7 @@ def _add_residuals(
                 rounded[row, j] = np.int32(
                     np.rint((points[np.uint64(first + row), j] - middle[0, j]) * scale)
                 )
-        subtract_products(zeros, rounded, 0, _BATCH, panels, products)
+        subtract_products(zeros, rounded, _BATCH, panels, 0, len(panels), products)
         for row in range(batch):
             nearest[row] = _nearest(points, first + row, centres, products, offsets, doubt, scores)
         for row in range(batch):

@@ -106,11 +106,12 @@ def _pool(
         for j in range(1, k):
             codes[j] = np.exp(beta * (distances[i, 0] - distances[i, j]))
             mass += codes[j]
+        share = np.float32(1) / mass
         for level in range(regions.shape[1]):
             region = np.uint32(regions[cells[i], level])
             for j in range(k):
                 word = np.uint32(nearest[i, j])
-                pooled[region, word] = max(pooled[region, word], codes[j] / mass)
+                pooled[region, word] = max(pooled[region, word], codes[j] * share)
     flat, squares = pooled.ravel(), np.float32(0)
     for j in range(len(flat)):
         squares += flat[j] * flat[j]

@@ -4,6 +4,7 @@ A vector's *sketch* is its coordinates on an orthonormal basis, followed by the 
 rounded to 16-bit integers. Two sketches are no further apart than their vectors, give or take a known rounding
 margin. Integer products, twice as fast as float ones and over fewer dimensions, score every word; only those
 whose bound can still beat the k-th best get their true distance. The basis changes the speed, never the answer.
+Where `word_groups` finds it worth while, whole groups of words are passed over without being scored.
 """
 
 from typing import Annotated, NamedTuple
@@ -14,6 +15,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike
 
 from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.encoders.word_groups import GROUP, Boxes, group_words, route
 from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import gram, matmul
@@ -36,7 +38,6 @@ from lvsgls.simd import (
 )
 
 f32 = np.float32
-_GROUP = 64  # words whose comparisons fill one bit mask
 _LONGEST_WORD = 8000  # in sketch units
 _LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
 _NEVER = 2**31 - 1  # the score of padding
@@ -70,6 +71,7 @@ class _Codebook(NamedTuple):
     panels: Array  # their sketches
     half_squares: Array  # of the sketches
     margin: float  # the most that rounding moved one
+    numbers: Array  # of the words whose sketches these are, group by group
 
 
 class WordIndex:
@@ -85,10 +87,13 @@ class WordIndex:
         width = padded(axes.shape[1] + 1 if axes.size else dimension, 2)
         self.frame = _Frame(centre, axes, width, _LONGEST_WORD / (longest or 1.0))
         with serial_blas():
-            sketches, margins = _sketch(centred, self.frame, padded(count, _GROUP))
+            sketches, margins = _sketch(centred, self.frame, padded(count, GROUP))
+        order, self.boxes = group_words(sketches[:count])
+        if len(self.boxes.columns):
+            sketches[:count] = sketches[order]
         half_squares = np.einsum("kd,kd->k", sketches, sketches, dtype=np.int32) // np.int32(2)
         half_squares[count:] = _NEVER
-        self.codebook = _Codebook(centred, word_panels(sketches), half_squares, float(margins.max()))
+        self.codebook = _Codebook(centred, word_panels(sketches), half_squares, float(margins.max()), order)
 
     @serial_blas()
     def search(self, queries: Floats, k: int = 1) -> tuple[Array, Floats]:
@@ -97,8 +102,12 @@ class WordIndex:
         Of words equally near, the lower number comes first.
         """
         nearest, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), f32)
+
+        def search_block(rows: slice) -> None:
+            _search(queries[rows], self.frame, self.codebook, self.boxes, nearest[rows], distances[rows])
+
         parallel_map(
-            lambda rows: _search(queries[rows], self.frame, self.codebook, nearest[rows], distances[rows]),
+            search_block,
             chunks(len(queries), min(_BLOCK, max(256, _BLOCK_ELEMENTS // queries.shape[1]))),
         )
         return nearest, distances
@@ -192,15 +201,24 @@ def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
 
 
 @helper
-def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
+def _score_group(sketches: Array, count: int, codebook: _Codebook, group: int, scores: Array) -> None:
+    """A score is half the squared distance between sketches, less the query's own square."""
+    first = group * (GROUP // PANEL)
+    subtract_products(
+        codebook.half_squares, sketches, count, codebook.panels, first, first + GROUP // PANEL, scores
+    )
+
+
+@helper
+def _kth_score_at_most(scores: Array, row: int, groups: Array, k: int, minima: Array) -> int:
     """A score that at least k words reach: the k-th least of the minima of 16 interleaved sets of words."""
     if k > PANEL:
         return _NEVER
-    words = scores.shape[1]
     low = high = splat(_NEVER)
-    for panel in range(words // PANEL):
-        at = row * words + panel * PANEL
-        low, high = minimum(low, load(scores, at)), minimum(high, load(scores, at + LANES))
+    for index in range(len(groups)):
+        for panel in range(GROUP // PANEL):
+            at = row * scores.shape[1] + groups[index] * GROUP + panel * PANEL
+            low, high = minimum(low, load(scores, at)), minimum(high, load(scores, at + LANES))
     store(minima, 0, low)
     store(minima, LANES, high)
     low_ranks = high_ranks = splat(0)
@@ -214,23 +232,26 @@ def _kth_score_at_most(scores: Array, row: int, k: int, minima: Array) -> int:
 
 
 @helper
-def _collect(scores: Array, row: int, limit: int, seen: Array, groups: Array, found: Array) -> np.int64:
-    """List in `found` the words not yet `seen` that score under `limit`, with few branches to mispredict."""
-    words, busy = scores.shape[1], 0
-    for group in range(words // _GROUP):
-        at = row * words + group * _GROUP
+def _collect(
+    scores: Array, row: int, groups: Array, limit: int, seen: Array, masks: Array, found: Array
+) -> np.int64:
+    """List in `found` the groups' words not yet `seen` that score under `limit`, with few branches to mispredict."""
+    busy = 0
+    for index in range(len(groups)):
+        group = groups[index]
+        at = row * scores.shape[1] + group * GROUP
         bits = bits_below(scores, at, limit) | bits_below(scores, at + 32, limit) << 32
         fresh = bits & ~seen[row, group]
         seen[row, group] = bits
         store_at = np.uint64(busy)
-        groups[store_at, 0], groups[store_at, 1] = group * _GROUP, fresh
+        masks[store_at, 0], masks[store_at, 1] = group * GROUP, fresh
         busy += fresh != 0
     count, at = np.uint64(0), np.uint64(0)
     while at < np.uint64(busy):
-        bits = groups[at, 1]
-        found[count] = groups[at, 0] + trailing_zeros(bits)
+        bits = masks[at, 1]
+        found[count] = masks[at, 0] + trailing_zeros(bits)
         bits &= bits - 1
-        groups[at, 1] = bits
+        masks[at, 1] = bits
         count += np.uint64(1)
         at += np.uint64(bits == 0)
     return np.int64(count)
@@ -283,43 +304,79 @@ def _insert(best: Array, row: int, entry: int) -> None:
         best[row, place], entry = min(best[row, place], entry), max(best[row, place], entry)
 
 
+@helper
+def _nearest_groups_first(spans: Floats, queries: Array, count: int, keys: Array, groups: Array) -> None:
+    """Bring to the front of `groups` the `count` whose middles are nearest to the first and last query."""
+    for group in range(len(groups)):
+        groups[group], keys[group] = group, np.int64(spans[queries[0], group] + spans[queries[-1], group])
+    for place in range(count):
+        least = 2**62
+        for index in range(place, len(groups)):
+            least = min(least, keys[groups[index]] << 24 | index)
+        index = least & 2**24 - 1
+        groups[place], groups[index] = groups[index], groups[place]
+
+
 @kernel
-def _search(vectors: Floats, frame: _Frame, codebook: _Codebook, nearest: Array, distances: Floats) -> None:
-    words, panels, half_squares, word_margin = codebook
-    queries, scale = _centred(vectors, frame.centre), frame.scale
-    sketches, margins = _sketch(queries, frame, -(-len(queries) // TILE) * TILE)
-    for query in range(len(margins)):
-        margins[query] += word_margin
-    k, slots = nearest.shape[1], len(half_squares)
-    batch = TILE if panels.nbytes < 300_000 else 8 * TILE  # large panels are read once for many queries
-    scores, found = np.empty((batch, slots), np.int32), np.empty(slots, np.uint32)
-    seen, groups = np.empty((batch, slots // _GROUP), np.int64), np.empty((slots // _GROUP, 2), np.int64)
-    best, minima = np.empty((batch, k), np.int64), np.empty(PANEL, np.int32)
-    squares, limits = np.empty(batch, np.int64), np.empty(batch, np.int64)
+def _search(
+    vectors: Floats, frame: _Frame, codebook: _Codebook, boxes: Boxes, nearest: Array, distances: Floats
+) -> None:
+    words, numbers, scale = codebook.words, codebook.numbers, frame.scale
+    queries = _centred(vectors, frame.centre)
+    sketches, margins = _sketch(queries, frame, len(queries))
+    order, gaps, spans = route(sketches, len(queries), boxes)
+    k, slots = nearest.shape[1], len(codebook.half_squares)
+    groups, keys = np.arange(slots // GROUP).astype(np.uint32), np.empty(slots // GROUP, np.int64)
+    home = groups[: boxes.home if k <= PANEL else len(groups)]
+    # Large panels are read once for many queries, unless most can be passed over for a few.
+    batch = TILE if codebook.panels.nbytes < 300_000 or len(home) < len(groups) else 8 * TILE
+    tile, scores = np.zeros((batch, frame.width), np.int16), np.empty((batch, slots), np.int32)
+    seen, masks = np.empty((batch, len(groups)), np.int64), np.empty((len(groups), 2), np.int64)
+    best, minima, found = (
+        np.empty((batch, k), np.int64),
+        np.empty(PANEL, np.int32),
+        np.empty(slots, np.uint32),
+    )
+    squares, limits, radii = np.empty(batch, np.int64), np.empty(batch, np.int64), np.empty(batch)
     for first in range(0, len(queries), batch):
-        # A score is half the squared distance between sketches, less the query's own square.
-        subtract_products(half_squares, sketches, first, min(batch, len(sketches) - first), panels, scores)
-        count = min(batch, len(queries) - first)
+        rows = order[first : first + batch]
+        count, scored = -(-len(rows) // TILE) * TILE, len(home)
+        for row in range(len(rows)):
+            margins[rows[row]] += codebook.margin
+            sketch = sketches[rows[row]]
+            for j in range(frame.width):
+                tile[row, j] = sketch[j]
+        if len(home) < len(groups):
+            _nearest_groups_first(spans, rows, len(home), keys, groups)
+        for index in range(len(home)):
+            _score_group(tile, count, codebook, groups[index], scores)
         seen[:], best[:] = 0, 2**63 - 1
         # Each step runs over all the queries, so that one's long chain of dependent operations overlaps the next's.
-        for row in range(count):
-            squares[row] = _sketch_square(sketches, first + row)
-            kth = _kth_score_at_most(scores, row, k, minima)
-            radius = np.sqrt(max(2 * kth + squares[row], 0) + 2) + 2 * margins[first + row]
+        for row in range(len(rows)):
+            squares[row] = _sketch_square(tile, row)
+            kth = _kth_score_at_most(scores, row, home, k, minima)
+            radius = np.sqrt(max(2 * kth + squares[row], 0) + 2) + 2 * margins[rows[row]]
             limits[row] = _score_limit(radius, squares[row])
-        for row in range(count):  # the likeliest words set a radius ...
-            for candidate in range(_collect(scores, row, limits[row], seen, groups, found)):
-                word = found[candidate]
-                _insert(best, row, _entry(_distance(queries, first + row, words, word), word))
-        for row in range(count):  # ... and any other word that might lie inside it is tried
-            query = first + row
-            needed = _score_limit(
-                np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[query], squares[row]
-            )
-            if needed > limits[row]:
-                for candidate in range(_collect(scores, row, needed, seen, groups, found)):
-                    word = found[candidate]
-                    if scores[row, word] < needed:
+        for row in range(len(rows)):  # the likeliest words set a radius ...
+            for candidate in range(_collect(scores, row, home, limits[row], seen, masks, found)):
+                word = numbers[found[candidate]]
+                _insert(best, row, _entry(_distance(queries, rows[row], words, word), word))
+            radii[row] = np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[rows[row]]
+        for index in range(len(home), len(groups)):  # ... and the groups that it reaches join
+            group, is_reached = groups[index], False
+            for row in range(len(rows)):
+                is_reached |= gaps[np.uint64(rows[row]), group] <= radii[row] * radii[row]
+            groups[scored] = group
+            scored += is_reached
+        for index in range(len(home), scored):
+            _score_group(tile, count, codebook, groups[index], scores)
+        reached = groups[:scored]
+        for row in range(len(rows)):  # any other word that might lie inside the radius is tried
+            query, needed = rows[row], _score_limit(radii[row], squares[row])
+            if needed > limits[row] or scored > len(home):
+                for candidate in range(_collect(scores, row, reached, needed, seen, masks, found)):
+                    if scores[row, found[candidate]] < needed:
+                        word = numbers[found[candidate]]
                         entry = _entry(_distance(queries, query, words, word), word)
                         if entry < best[row, k - 1]:
                             _insert(best, row, entry)

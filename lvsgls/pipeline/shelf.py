@@ -80,7 +80,7 @@ class Shelf:
             payload = np.empty(words, np.uint32)
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 file.seek(offset)
-                file.readinto(payload)
+                file.readinto(payload.data)
             if _checksum(digest, payload, shape) != checksum:
                 return None
         except (KeyError, OSError, ValueError, TypeError, MemoryError):

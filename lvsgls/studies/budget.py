@@ -98,7 +98,7 @@ def estimate(job: Job, source: Source, train: int, test: int, stages: Cache) -> 
         if any(link.worth_caching for link in lineage(channel.descriptor)):
             cache[repr(channel.descriptor)] = (train + test) * array
     if job.classifier["name"] != LinearSVM.name:
-        solver = 8 * train * width + 32 * min(train, width) ** 2
+        solver: float = 8 * train * width + 32 * min(train, width) ** 2
     elif uses_gram_matrix(train, width):
         solver = 4 * train**2 * (len(channels) + 1.2 + (len(channels) > 1))
     else:

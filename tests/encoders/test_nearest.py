@@ -57,8 +57,18 @@ def test_is_exact_for_far_queries_an_outlying_word_and_near_ties():
     assert_exact(np.vstack([words, words + np.float32(1e-4)]), queries, 3)
 
 
+@given(st.integers(512, 1300), st.integers(1, 12), st.integers(1, 20), st.sampled_from([1, 8]))
+def test_is_exact_where_groups_of_words_are_passed_over(count, dimension, k, reach):
+    steep = 0.5 ** np.arange(dimension, dtype=np.float32)
+    words, queries = cloud(count, dimension, 0) * steep, reach * cloud(203, dimension, 1) * steep
+    assert len(WordIndex(words).boxes.columns)
+    assert_exact(
+        words, np.vstack([queries, words[-3:]]), k, np.eye(dimension, 4, dtype=np.float32)[:, :dimension]
+    )
+
+
 def test_ties_go_to_the_first_word():
-    words = np.tile(cloud(3, 5, 0), (90, 1))
+    words = np.tile(cloud(3, 5, 0), (190, 1))
     nearest, distances = lvsgls.nearest_words(words[:3], words, k=3)
     assert nearest.tolist() == [[0, 3, 6], [1, 4, 7], [2, 5, 8]]
     assert not distances.any()
