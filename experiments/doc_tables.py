@@ -15,19 +15,6 @@ SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}
 DESCRIPTORS = {"hog": "HOG", "sift_cell": "SIFT-", "self_similarity": "Self-similarity"}
 GLS_TABLES = {"scene15": "gls_table1", "caltech101": "gls_table2"}
 HEADLINE_GRIDS = {"scene15": (6, 8, 2), "caltech101": (8, 8, 2)}
-ADDITIONS = {
-    **dict.fromkeys(("LVS + angles", "LVS + element weights", "LVS over self-similarity"), "LVS"),
-    **dict.fromkeys(
-        ("GLS + matrix root", "GLS + matrix log", "GLS + mirror", "GLS over LVS", "GLS of two fused"), "GLS"
-    ),
-    "GLS of two crossed": "GLS of two fused",
-    **dict.fromkeys(("VLAD", "Fisher"), "SIFT + LSC"),
-    "Fisher + positions": "Fisher",
-    "Fisher + RootSIFT": "Fisher + positions",
-    "Fisher + scales": "Fisher + RootSIFT",
-    "Fisher + colour": "Fisher + scales",
-    "Fisher + learned weights": "Fisher + colour",
-}
 Rows = Iterator[Iterable[object]]
 
 
@@ -154,13 +141,6 @@ def presets() -> Rows:
         yield f"`{label}`", SETS[dataset], train, accuracy, len(rows)
 
 
-def additions() -> Rows:
-    yield "Configuration", "Accuracy", "Against", "Difference"
-    for label, base in ADDITIONS.items():
-        ours, theirs = (where(results("beyond"), label=name) for name in (label, base))
-        yield label, spread(ours), base, difference(ours, theirs)
-
-
 def speed() -> Rows:
     yield "Work", "Against", "Ratio", "Target", "Share of peak"
     for row in ratios().itertuples():
@@ -199,7 +179,6 @@ TABLES = [
     gls_claims,
     gls_peaks,
     presets,
-    additions,
     speed,
     whole_runs,
     threads,

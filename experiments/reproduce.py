@@ -21,6 +21,7 @@ EXPERIMENTS = [
         for name in ("table1", "table2", "fig2", "fusion_scene15", "fusion_caltech101", "displacements")
     ),
 ]
+PRESETS = {"fast": "trials=5", "best": "trials=1"}  # each runs on both data sets
 # No page and no thumbnails, since the data sets' images may not be passed on.
 PUBLISHED = (
     "results.csv",
@@ -37,20 +38,22 @@ def publish(name: str) -> None:
     write_report([RUNS / name], RUNS / name, plot)
     shutil.rmtree(REFERENCE / name, ignore_errors=True)
     (REFERENCE / name).mkdir(parents=True)
-    for pattern in (*PUBLISHED, *["figures/cost.png"] * (name == "beyond")):
+    for pattern in PUBLISHED:
         for path in (RUNS / name).glob(pattern):
             shutil.copy(path, REFERENCE / name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=", ".join(EXPERIMENTS))
+    parser.add_argument(
+        "experiments", nargs="*", metavar="EXPERIMENT", help=", ".join([*EXPERIMENTS, *PRESETS])
+    )
     parser.add_argument("--no-run", action="store_true", help="publish what outputs/runs/ already holds")
     options = parser.parse_args()
-    for name in options.experiments or EXPERIMENTS:
-        if not options.no_run and (
-            code := lvsgls([f"experiment={name}", f"output={RUNS / name}", "report=false"])
-        ):
+    for name in options.experiments or [*EXPERIMENTS, *PRESETS]:
+        words = [f"experiment={name}", f"output={RUNS / name}", "report=false"]
+        words += ["dataset=scene15,caltech101", PRESETS[name]] if name in PRESETS else []
+        if not options.no_run and (code := lvsgls(words)):
             raise SystemExit(code)
         if (RUNS / name).exists():
             publish(name)
