@@ -34,6 +34,7 @@ def ratios(folder: Path = FOLDER) -> pd.DataFrame:
         for name in ("scene15", "caltech101", "figure4", "sweep", "two_threads", "stages")
     ]
     rows = pd.concat([pd.read_csv(path) for path in paths if path.exists()], ignore_index=True)
+    rows["work"] = rows.work.str.partition(", against")[0]
     variants = rows[rows.work.str.match(r"LVS, \w+=")]
     if len(variants):
         worst = variants.ratio.idxmin()
@@ -49,11 +50,14 @@ def draw_chart(folder: Path) -> None:
     ax.barh(places, rows.ratio - 1, left=1, color=np.where(rows.ratio >= rows.target, "#0072B2", "#E69F00"))
     ax.plot(rows.target, places, "k|", markersize=11, label="target")
     for place, ratio, target in zip(places, rows.ratio, rows.target, strict=True):
+        inside = ratio < target < 1.3 * ratio  # where the target's mark would be in the way
+        shift, side = (-3, "right") if inside else (4, "left")
         ax.annotate(
             f"{ratio:.1f}",
-            (max(ratio, target), place),
-            (4, 0),
+            (ratio, place),
+            (shift, 0),
             textcoords="offset points",
+            ha=side,
             va="center",
             size=8,
         )
