@@ -92,9 +92,13 @@ def test_a_sweep_killed_at_random_moments_resumes_to_the_same_results(sweep, mon
     generator, finished = random.Random(0), []
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
         with subprocess.Popen(
-            command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+            command,
+            stderr=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell ignores it
         ) as process:
-            next(line for line in process.stderr if line.startswith("["))
+            any(line.startswith("[") for line in process.stderr)  # waits for a trial to finish
             time.sleep(generator.uniform(0, 0.1))
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
