@@ -1,13 +1,21 @@
-"""Products of 16-bit integer vectors: the sieve of every nearest-word search, twice as fast as in floats."""
+"""Products that several kernels share. The 16-bit ones, twice as fast as floats, sieve every nearest-word search."""
 
 import numpy as np
 
-from lvsgls.arrays import Array
+from lvsgls.arrays import Array, Floats
 from lvsgls.jit import helper, kernel
 from lvsgls.simd import LANES, broadcast, load, pair_products, splat, store
 
 PANEL = 2 * LANES  # words multiplied at once ...
 TILE = 4  # ... by this many rows
+
+
+@helper
+def squared_norm(vector: Floats) -> np.float32:
+    squares = np.float32(0)
+    for j in range(len(vector)):
+        squares += vector[j] * vector[j]
+    return squares
 
 
 def word_panels(words: Array) -> Array:

@@ -17,6 +17,7 @@ from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import matmul
 from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.products import squared_norm
 from lvsgls.settings import Between, Count, NonNegative
 from lvsgls.simd import padded
 
@@ -153,14 +154,6 @@ def _pool(mass: Floats, sums: Floats, owners: Array, scales: Floats, counts: Arr
 
 
 @helper
-def _squared_norm(values: Floats) -> np.float32:
-    squares = f32(0)
-    for j in range(len(values)):
-        squares += values[j] * values[j]
-    return squares
-
-
-@helper
 def _scale(values: Floats, factor: float) -> None:
     for j in range(len(values)):
         values[j] *= factor
@@ -181,7 +174,7 @@ def _normalise(out: Floats, counts: Array, power: float, by_word: bool, by_regio
             for j in range(len(values)):
                 values[j] = np.copysign((abs(values[j]) * share) ** power, values[j])
         for vector in out[region]:
-            own = _squared_norm(vector)
+            own = squared_norm(vector)
             if by_word and 0 < own < np.inf:
                 _scale(vector, f32(1 / np.sqrt(own)))
                 own = f32(1)

@@ -12,6 +12,7 @@ from lvsgls.encoders.nearest import WordIndex, search_basis
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
 from lvsgls.errors import LvsglsError
 from lvsgls.jit import kernel
+from lvsgls.products import squared_norm
 from lvsgls.settings import Auto, Count, NonNegative, Positive
 
 
@@ -112,10 +113,8 @@ def _pool(
             for j in range(k):
                 word = np.uint32(nearest[i, j])
                 pooled[region, word] = max(pooled[region, word], codes[j] * share)
-    flat, squares = pooled.ravel(), np.float32(0)
-    for j in range(len(flat)):
-        squares += flat[j] * flat[j]
-    scale = np.float32(1) / np.sqrt(squares)
+    flat = pooled.ravel()
+    scale = np.float32(1) / np.sqrt(squared_norm(flat))
     for j in range(len(flat)):
         flat[j] *= scale
     return flat

@@ -20,7 +20,7 @@ from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import gram, matmul
 from lvsgls.parallel import chunks, parallel_map, serial_blas
-from lvsgls.products import PANEL, TILE, subtract_products, word_panels
+from lvsgls.products import PANEL, TILE, squared_norm, subtract_products, word_panels
 from lvsgls.settings import Between, check_value
 from lvsgls.simd import (
     LANES,
@@ -167,14 +167,6 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
     return out
 
 
-@helper
-def _squared_norm(vector: Floats) -> np.float32:
-    squares = f32(0)
-    for j in range(len(vector)):
-        squares += vector[j] * vector[j]
-    return squares
-
-
 @kernel
 def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
     """The sketches, padded to that many rows, and a bound on how far each lies from its unrounded self."""
@@ -184,7 +176,7 @@ def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
     kept = min(coordinates.shape[1], sketches.shape[1])
     rounding = 0.5 * np.sqrt(sketches.shape[1])
     for i in range(len(centred)):
-        squares = _squared_norm(centred[i]) * scale * scale
+        squares = squared_norm(centred[i]) * scale * scale
         if not squares < _LONGEST_QUERY**2:
             margins[i] = np.inf
             continue
@@ -193,7 +185,7 @@ def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
             target[j] = np.int32(np.rint(source[j] * f32(scale)))
         margins[i] = rounding + 2  # float32 errors stay far below two units
         if has_rest:
-            rest, doubt = squares - _squared_norm(source) * scale * scale, 3e-5 * squares
+            rest, doubt = squares - squared_norm(source) * scale * scale, 3e-5 * squares
             low, high = np.sqrt(max(rest - doubt, 0.0)), np.sqrt(max(rest + doubt, 0.0))
             target[kept] = np.int32(np.rint(0.5 * (low + high)))
             margins[i] += 0.5 * (high - low)

@@ -31,7 +31,9 @@ def descriptor_key(descriptor: Descriptor, max_side: int | None) -> str | None:
         if not code:
             return None
         settings = {
-            key: value for key, value in link.get_params(deep=False).items() if key not in _parts(link)
+            key: value
+            for key, value in link.get_params(deep=False).items()
+            if not isinstance(value, Descriptor)
         }
         parts.append((type(link).__name__, link.version, code, settings))
     return digest_values(parts)
