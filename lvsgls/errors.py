@@ -1,4 +1,4 @@
-"""The package's one error type."""
+"""The package's error types."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class LvsglsError(ValueError):
     """Bad input or settings. The command line prints its message without a traceback."""
+
+
+class Unreadable(LvsglsError):
+    """Images or saved arrays that cannot be read. The message names them; other inputs may be fine."""
 
 
 def unknown_choice(what: str, given: object, choices: Iterable[str]) -> LvsglsError:

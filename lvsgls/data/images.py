@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from lvsgls.arrays import Array, Floats
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.settings import Count, check_value
 
 MAX_PIXELS = 250_000_000
@@ -54,7 +54,7 @@ def read_image(path: str | os.PathLike[str], max_side: int | None = None, color:
     except MemoryError:
         raise
     except Exception as error:  # decoders raise many types on damaged files
-        raise LvsglsError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+        raise Unreadable(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 def as_image(array: ArrayLike | Image.Image, color: bool = False) -> Floats:

@@ -14,7 +14,7 @@ from PIL import Image
 from lvsgls.arrays import Array, Floats, as_descriptors
 from lvsgls.data.images import as_image, check_image, read_image, shrink
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.files import digest, digest_values
 from lvsgls.parallel import parallel_map
 
@@ -73,7 +73,7 @@ class Source:
                 array = convert(np.lib.format.read_array(file, allow_pickle=False))
         except (OSError, ValueError, EOFError) as error:
             what = f"{self.path} as a .npy array" if self.path else self.name
-            raise LvsglsError(f"Cannot read {what}: {getattr(error, 'strerror', None) or error}") from error
+            raise Unreadable(f"Cannot read {what}: {getattr(error, 'strerror', None) or error}") from error
         self._check_unchanged()
         return array
 
@@ -87,7 +87,7 @@ class Source:
                     return digest(file.readall()), stamp
                 return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest(), stamp  # type: ignore[arg-type]
         except OSError as error:
-            raise LvsglsError(f"Cannot read {self.path}: {error.strerror}") from error
+            raise Unreadable(f"Cannot read {self.path}: {error.strerror}") from error
 
     def _check_unchanged(self) -> None:
         """Features are cached under the digest, so they must come from the content that was hashed."""
@@ -120,7 +120,7 @@ def _as_source(item: Any, name: str) -> Source:
     try:
         array = check_image(item) if isinstance(item, Image.Image) else np.asarray(item)
     except ValueError as error:
-        raise LvsglsError(f"Cannot read {name}: {error}") from None
+        raise Unreadable(f"Cannot read {name}: {error}") from None
     if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or array.size == 0:
         found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
         raise LvsglsError(f"Expected a path or a non-empty 2-D or 3-D numeric array for {name}, not {found}.")
@@ -149,7 +149,7 @@ def check_readable(sources: Sequence[Source], arrays: bool | None = None) -> Non
 
     if faults := list(filter(None, parallel_map(fault, sources))):
         heading = f"Cannot read {counted(len(faults), 'input')}. Repair or remove:"
-        raise LvsglsError("\n  ".join([heading, *faults]))
+        raise Unreadable("\n  ".join([heading, *faults]))
 
 
 def find_images(paths: Iterable[str | os.PathLike[str]], arrays: bool = False) -> list[Source]:
