@@ -25,7 +25,7 @@ from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.features import Reducers, Training, feature_rows, fit_channels
 from lvsgls.pipeline.meter import stage
 from lvsgls.pipeline.registry import named
-from lvsgls.pipeline.streaming import Mirrored
+from lvsgls.pipeline.streaming import Mirrored, joint_type
 from lvsgls.settings import Auto, Count, Natural, NonNegative
 
 BATCH_BYTES = 2**26  # of encodings held at once while predicting ...
@@ -132,17 +132,17 @@ class ImageClassifier(ClassifierMixin, Component):
             (channel.reducer_, None) for channel in self.channels_
         ]
         row_bytes = 4 * sum(prod(channel.encoding_shape_) for channel in self.channels_)
-        cache, parts, faults = self.stage_cache(), [], []
+        cache, parts, faults = self.stage_cache(), [], dict[str, type[LvsglsError]]()
         with threads(self.n_jobs), serial_blas():
             for batch in chunks(len(sources), max(LEAST_BATCH, BATCH_BYTES // row_bytes)):
                 try:
                     with stage("predict"):
                         parts.append(function(feature_rows(self.channels_, reducers, sources[batch], cache)))
                 except LvsglsError as error:
-                    faults.append(str(error))
+                    faults[str(error)] = type(error)
         cache.trim()
         if faults:
-            raise LvsglsError("\n".join(faults))
+            raise joint_type(faults.values())("\n".join(faults))
         return np.concatenate(parts)
 
     def features(self, X: Iterable[Any]) -> Floats:

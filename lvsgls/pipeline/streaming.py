@@ -1,6 +1,6 @@
 """Images to encodings, one image at a time on each thread, while its arrays are in the processor's cache."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from math import prod
 from statistics import median
@@ -15,7 +15,7 @@ from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import SavedArrays
 from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.base import sample_rows
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.files import digest_values
 from lvsgls.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.pipeline.cache import Cache
@@ -116,11 +116,16 @@ def _wall_seconds(each: Sequence[float] | Array) -> float:
     return float(np.minimum(each, 50 * np.median(each)).sum()) / thread_count() if len(each) else 0.0
 
 
+def joint_type(kinds: Iterable[type[LvsglsError]]) -> type[LvsglsError]:
+    """The type of one error that stands for several: `Unreadable` if any of them is."""
+    return Unreadable if Unreadable in kinds else LvsglsError
+
+
 def for_each(
     sources: Sequence[Source], rows: Sequence[int], work: Callable[[int], object], title: str
 ) -> None:
     """Call `work(row)` on all threads. A bad input does not stop the rest: all are named at the end."""
-    faults: list[str] = []
+    faults: dict[str, type[LvsglsError]] = {}
 
     def run(batch: slice) -> None:
         for row in rows[batch]:
@@ -128,7 +133,7 @@ def for_each(
                 work(row)
             except LvsglsError as error:
                 name = sources[row].path or sources[row].name
-                faults.append(str(error) if name in str(error) else f"{name}: {error}")
+                faults[str(error) if name in str(error) else f"{name}: {error}"] = type(error)
         advance(batch.stop - batch.start)
 
     with progress(title, len(rows)) as advance:
@@ -140,10 +145,10 @@ def for_each(
         with threads(workers):
             parallel_map(run, [slice(part.start + len(timed), part.stop + len(timed)) for part in batches])
     if faults:
-        lines = sorted(set(faults))
+        lines = sorted(faults)
         more = [f"... and {len(lines) - _NAMED_FAULTS} more"] if len(lines) > _NAMED_FAULTS else []
         heading = [f"{len(lines)} inputs cannot be used:"] if len(lines) > 1 else []
-        raise LvsglsError("\n  ".join(heading + lines[:_NAMED_FAULTS] + more))
+        raise joint_type(faults.values())("\n  ".join(heading + lines[:_NAMED_FAULTS] + more))
 
 
 def sample_descriptors(

@@ -16,7 +16,7 @@ from lvsgls.data.dataset import Dataset, DatasetSettings, load_dataset
 from lvsgls.data.sources import check_readable
 from lvsgls.data.splits import distinct_images, split
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.files import digest_values
 from lvsgls.parallel import serial_blas
 from lvsgls.pipeline.cache import Cache, NoCache
@@ -103,16 +103,16 @@ class Runner:
 
     def _explained(self, job: Job, error: LvsglsError) -> str:
         """The error's message; if it is about an unreadable file, one that names them all."""
-        if "Cannot read" not in str(error):
+        if not isinstance(error, Unreadable):
             return str(error)
         dataset = self.dataset(job)
-        if dataset.fingerprint not in self._unreadable:
+        if dataset.identity not in self._unreadable:
             try:
                 check_readable(dataset.sources, job.reads_arrays())
                 return str(error)
-            except LvsglsError as all_faults:
-                self._unreadable[dataset.fingerprint] = str(all_faults)
-        return self._unreadable[dataset.fingerprint]
+            except Unreadable as all_faults:
+                self._unreadable[dataset.identity] = str(all_faults)
+        return self._unreadable[dataset.identity]
 
     def run(self, job: Job, announce: Callable[[Record], object] = lambda record: None) -> None:
         """Run the job's missing trials, then save its model if one is wanted."""

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import lvsgls
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier
+from lvsgls.errors import Unreadable
 from tests.pictures import striped_images, stripes
 
 IMAGES, LABELS = striped_images()
@@ -91,6 +92,18 @@ def test_every_image_that_is_too_small_is_named_with_the_least_size():
     images = [*IMAGES[:-2], np.zeros((20, 90)), np.zeros((9, 9))]
     with pytest.raises(lvsgls.LvsglsError, match=r"(?s)item 22.*29 x 29.*item 23.*29 x 29"):
         ImageClassifier("lvs", LSC(words=8)).fit(images, LABELS)
+
+
+def test_an_unreadable_file_keeps_its_error_type_among_other_faults(tmp_path):
+    (broken := tmp_path / "broken.png").write_bytes(b"no picture")
+    model, tiny = MODELS["gls"]().fit(IMAGES, LABELS), np.zeros((1, 1))
+    with pytest.raises(Unreadable, match=r"(?s)broken\.png.*item 1"):
+        model.predict([broken, tiny])
+    with pytest.raises(Unreadable, match=r"broken\.png"):
+        MODELS["gls"]().fit([*IMAGES[1:], broken], LABELS)
+    with pytest.raises(lvsgls.LvsglsError) as caught:
+        model.predict([tiny])
+    assert not isinstance(caught.value, Unreadable)
 
 
 @pytest.mark.parametrize(
