@@ -198,7 +198,10 @@ def extract(
                     seconds[row, index] = shelf.seconds(sources[row].digest)
                     if outs is None:
                         missing[row, index] = False
-                    elif (found := shelf.get(sources[row].digest)) is not None:
+                        continue
+                    # Another model may have stored it, for arrays of a size that this one must refuse.
+                    found = shelf.get(sources[row].digest)
+                    if found is not None and found.shape == outs[index].shape[1:]:
                         outs[index][row], missing[row, index] = found, False
 
     def compute(row: int) -> None:

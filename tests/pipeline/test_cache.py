@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, SelfSimilarity
+from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.cache_folder import cache_folder, stored_files
 from lvsgls.pipeline.meter import metered
@@ -87,6 +87,16 @@ def test_no_change_of_settings_or_images_meets_a_stale_entry():
     assert len({scores.tobytes() for scores in cached}) == len(VARIANTS)
     for scores, (parts, settings) in zip(cached, VARIANTS, strict=True):
         np.testing.assert_allclose(scores, run(*parts, cache=False, **settings)[0], rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("side", [1, 3])
+def test_an_array_of_another_size_is_refused_even_if_its_encoding_is_cached(side):
+    generator = np.random.default_rng(0)
+    usual, odd = (list(generator.random((len(LABELS), size, size, 5))) for size in (2, side))
+    model = ImageClassifier("arrays", Mean(grid="cells", pca=3), "lda", cache=True)
+    model.fit(odd, LABELS).fit(usual, LABELS)
+    with pytest.raises(LvsglsError, match="differs in size"):
+        model.predict(odd)
 
 
 def flip_bits(content):
