@@ -1,6 +1,7 @@
-"""Content digests, and writes that leave either the whole file or none of it."""
+"""Paths as typed, content digests, and writes that leave either the whole file or none of it."""
 
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import xxhash
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """A path with ~ as the home folder. `Path.expanduser` raises on a name such as ~old, which is no user's."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def digest(content: Any) -> str:

@@ -19,7 +19,7 @@ from lvsgls.data.listing import counted, list_folder, printable, some, unread_no
 from lvsgls.data.sources import Source, check_readable
 from lvsgls.data.tables import label_by_table
 from lvsgls.errors import LvsglsError
-from lvsgls.files import digest_values
+from lvsgls.files import digest_values, expanded
 from lvsgls.settings import Between, Count, check_settings
 
 Fraction = Annotated[float, Between(0, 1, open=True)]
@@ -117,7 +117,7 @@ def load_dataset(settings: DatasetSettings, arrays: bool = False) -> Dataset:
         for entry in entries
     ]
     # The root as it is named, for a link may later lead elsewhere. Arrays may lie beside their images.
-    place = os.path.abspath(os.path.expanduser(settings.root or root))  # noqa: PTH100, PTH111
+    place = os.path.abspath(expanded(settings.root or root))  # noqa: PTH100
     identity = f"{settings.name}{' arrays' * arrays}:{printable(place)}"
     try:
         return _assemble(sources, entries, identity=identity, unread=unread, notes=notes + side_notes)
@@ -147,7 +147,7 @@ def _root(settings: DatasetSettings) -> Path:
         if settings.name == "folder":
             raise LvsglsError("dataset=folder needs dataset.root: a folder of class folders, or a CSV file.")
         return fetch(settings.name).resolve()
-    root = Path(os.path.expanduser(settings.root))  # noqa: PTH111 (pathlib raises on a name such as ~old)
+    root = expanded(settings.root)
     if not root.exists():
         raise LvsglsError(f"dataset.root={settings.root} does not exist (looked for {root.absolute()}).")
     if settings.name in PUBLISHED and (root / settings.name).is_dir():

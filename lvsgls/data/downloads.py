@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lvsgls.errors import LvsglsError
+from lvsgls.files import expanded
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ PUBLISHED = {
 def data_home() -> Path:
     """The folder that holds scene15/ and caltech101/."""
     if chosen := os.environ.get("LVSGLS_DATA"):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     from platformdirs import user_cache_path
 
     return user_cache_path("lvsgls") / "data"
@@ -93,9 +94,11 @@ def _download(published: Published, staging: Path, target: Path) -> Path:
         )
     except (ValueError, RequestException) as error:
         cause = f"it stopped ({error})" if isinstance(error, RequestException) else "something else arrived"
+        # pooch passes over a saved file with another checksum in silence, and downloads.
+        saved = f"{by_hand} is cut short or is another file. " if by_hand.exists() else ""
         raise LvsglsError(
-            f"The download of {published.title} did not give a file with the checksum {published.checksum}: "
-            f"{cause}. Nothing was kept. To do it by hand:\n"
+            f"{saved}The download of {published.title} did not give a file with the checksum "
+            f"{published.checksum}: {cause}. Nothing was kept. To do it by hand:\n"
             f"  1. Download {published.url}\n"
             f"  2. Save it as {by_hand} and run again.\n"
             "Or set dataset.root to a folder that holds its class folders."

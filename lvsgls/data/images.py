@@ -92,6 +92,8 @@ def check_image(array: ArrayLike | Image.Image) -> Array:
         pixels = _pixels(array) if isinstance(array, Image.Image) else np.asarray(array)
     except ValueError as error:
         raise LvsglsError(f"An image must be a rectangular array: {error}") from None
+    except OSError as error:  # Image.open decodes nothing, so a damaged file shows only now
+        raise LvsglsError(f"The Pillow image cannot be decoded: {error}") from error
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
     if pixels.dtype.kind not in "biuf" or not shaped or pixels.size == 0:
         raise LvsglsError(
@@ -217,9 +219,8 @@ def _open(file: BinaryIO) -> Image.Image:
                 stored = picture.tag_v2[_WIDTH], picture.tag_v2[_HEIGHT]
                 picture.im = Image.new(picture.mode, stored, None).im
             return picture
-    raise LvsglsError(
-        "it is not a JPEG, PNG, TIFF, PNM, BMP, GIF or WebP image." if signature else "the file is empty."
-    )
+    formats = "JPEG, PNG, TIFF, PNM, BMP, GIF, WebP or JPEG 2000"
+    raise LvsglsError(f"it is not a {formats} image." if signature else "the file is empty.")
 
 
 def _decode(file: BinaryIO, max_side: int | None, color: bool) -> Floats:

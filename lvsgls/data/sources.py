@@ -15,7 +15,7 @@ from lvsgls.arrays import Array, Floats, as_descriptors
 from lvsgls.data.images import as_image, check_image, read_image, shrink
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
 from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.files import digest, digest_values
+from lvsgls.files import digest, digest_values, expanded
 from lvsgls.parallel import parallel_map
 
 _HASHED_WHOLE = 1 << 24  # bytes; larger files are hashed piece by piece
@@ -127,19 +127,12 @@ def _as_source(item: Any, name: str) -> Source:
     return Source(array, name)
 
 
-def check_readable(sources: Sequence[Source], arrays: bool | None = None) -> None:
-    """Raise one error that names every source that cannot be read.
-
-    `arrays` says whether they hold descriptors; by default, .npy files and arrays of over 4 channels do.
-    """
+def check_readable(sources: Sequence[Source], arrays: bool = False) -> None:
+    """Raise one error that names every source that cannot be read as an image, or as descriptors if `arrays`."""
 
     def fault(source: Source) -> str | None:
-        if source.array is None:
-            like_descriptors = str(source.path).lower().endswith(ARRAY_SUFFIX)
-        else:
-            like_descriptors = source.array.ndim == 3 and source.array.shape[2] > 4
         try:
-            if like_descriptors if arrays is None else arrays:
+            if arrays:
                 source.load_array()
             else:
                 source.load(_CHECKED_SIDE)
@@ -157,8 +150,7 @@ def find_images(paths: Iterable[str | os.PathLike[str]], arrays: bool = False) -
 
     Files in a format that is not read are named in a warning.
     """
-    given = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    places = {path: Path(os.path.expanduser(path)) for path in given}  # noqa: PTH111
+    places = {Path(path): expanded(path) for path in paths}
     if missing := [str(path) for path, place in places.items() if not place.exists()]:
         raise LvsglsError(f"No such file or folder: {', '.join(missing)}.")
     found: set[str] = set()
@@ -171,7 +163,7 @@ def find_images(paths: Iterable[str | os.PathLike[str]], arrays: bool = False) -
         else:
             found.add(str(path))
     if not found:
-        message = f"Found no {'.npy arrays' if arrays else 'images'} in {', '.join(map(str, given))}."
+        message = f"Found no {'.npy arrays' if arrays else 'images'} in {', '.join(map(str, places))}."
         raise LvsglsError(f"{message} {unread_note(unread, arrays)}" if unread else message)
     if unread:
         warnings.warn(unread_note(unread, arrays), stacklevel=2)

@@ -83,6 +83,15 @@ def test_a_bad_download_leaves_nothing_and_the_steps_by_hand_work(server, fault)
     assert server.requests == 1
 
 
+def test_a_damaged_archive_that_was_saved_by_hand_is_named(server):
+    server.status = 404
+    data_home().mkdir(exist_ok=True)
+    (data_home() / "archive.zip").write_bytes(server.body[:100])
+    with pytest.raises(LvsglsError, match=r"archive\.zip is cut short"):
+        load_dataset(DatasetSettings(server.name))
+    assert kept() == ["archive.zip"]
+
+
 def test_two_processes_share_one_download(server):
     script = f"""
 from lvsgls.data.downloads import PUBLISHED, Published, fetch

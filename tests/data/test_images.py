@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 from lvsgls.data.images import as_image, read_image, shrink
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 
 Y, X = np.mgrid[:48, :64]
 RGB = np.dstack([4 * X, 5 * Y, 128 + 100 * np.sin(X / 9 + Y / 7)]).astype(np.uint8)
@@ -229,8 +229,15 @@ def test_a_bad_max_side_is_refused(max_side):
 def test_a_cut_file_is_named(tmp_path, suffix, kept):
     path = saved(tmp_path / f"cut.{suffix}", RGB)
     path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    with pytest.raises(LvsglsError, match=f"cut.{suffix}"):
+    with pytest.raises(Unreadable, match=f"cut.{suffix}"):
         read_image(path)
+
+
+def test_a_cut_file_that_pillow_opened_is_refused(tmp_path):
+    path = saved(tmp_path / "cut.png", RGB)
+    path.write_bytes(path.read_bytes()[:200])
+    with Image.open(path) as picture, pytest.raises(LvsglsError, match="truncated"):
+        as_image(picture)
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from lvsgls.data import sources as module
 from lvsgls.data.images import read_image
 from lvsgls.data.sources import Source, as_sources, check_readable, find_images
-from lvsgls.errors import LvsglsError
+from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.files import digest
 
 STACK = np.random.default_rng(0).integers(256, size=(3, 10, 20), dtype=np.uint8)
@@ -77,7 +77,7 @@ def test_descriptor_arrays_load_and_pickles_do_not(tmp_path):
     assert_array_equal(Source(tmp_path / "good.npy").load_array(), STACK)
     assert Source(STACK).load_array().dtype == np.float32
     with pytest.raises(LvsglsError, match=r"(?s)3 inputs.*cut\.npy.*flat\.npy.*pickled\.npy"):
-        check_readable(find_images([tmp_path], arrays=True))
+        check_readable(find_images([tmp_path], arrays=True), arrays=True)
 
 
 def test_all_unreadable_inputs_are_named_at_once(pets):
@@ -85,7 +85,7 @@ def test_all_unreadable_inputs_are_named_at_once(pets):
     (pets / "cat/3.png").write_bytes((pets / "cat/3.png").read_bytes()[:60])
     (pets / "dog/4.png").write_text("<html>")
     (pets / "dog/link.png").symlink_to("nowhere")
-    with pytest.raises(LvsglsError, match=r"(?s)4 inputs.*cat/3.*dog/4.*dog/link.*item 0.*NaN"):
+    with pytest.raises(Unreadable, match=r"(?s)4 inputs.*cat/3.*dog/4.*dog/link.*item 0.*NaN"):
         check_readable(find_images([pets]) + as_sources([np.full((4, 4), np.nan)]))
 
 
