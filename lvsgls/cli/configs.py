@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
@@ -16,6 +15,7 @@ from yaml import YAMLError
 
 from lvsgls.cli.locations import CONF
 from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.files import expanded
 
 GROUPS = ("dataset", "descriptor", "encoder", "classifier")
 
@@ -47,7 +47,7 @@ class Configs:
         self.loader = GlobalHydra.instance().config_loader()
         self.overrides = list(hydra_overrides)
         if folder:
-            if not (path := Path(folder).expanduser().absolute()).is_dir():
+            if not (path := expanded(folder).absolute()).is_dir():
                 raise LvsglsError(f"--config-dir {folder} is not a folder.")
             self.loader.get_search_path().prepend("command-line", f"file://{path}", SearchPathQuery("schema"))
             self.loader.repository.initialize_sources(self.loader.get_search_path())  # type: ignore[attr-defined]
@@ -68,9 +68,11 @@ class Configs:
         if (key := (group, str(name), subject)) not in self._files:
             self.check_option(group, name)
             loaded = self.loader.repository.load_config(f"{group}/{name}")  # type: ignore[attr-defined]
-            self._files[key] = plain(
-                OmegaConf.create({"dataset": {"subject": subject}, "file": loaded.config}).file
-            )
+            # Composing is slow, and only a file that builds on others needs it.
+            file = compose(f"{group}/{name}")[group] if loaded.defaults_list else loaded.config
+            if "name" not in file:
+                raise LvsglsError(f"{group}/{name}.yaml needs a name, or a defaults list that gives one.")
+            self._files[key] = plain(OmegaConf.create({"dataset": {"subject": subject}, "file": file}).file)
         return deepcopy(self._files[key])
 
     def is_some_parts_key(self, key: str) -> bool:

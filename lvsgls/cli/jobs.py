@@ -8,6 +8,7 @@ from lvsgls.cli.configs import Configs, dotted
 from lvsgls.data.dataset import DatasetSettings
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.files import expanded
 from lvsgls.pipeline.registry import named
 from lvsgls.settings import setting_types
 from lvsgls.studies.job import Job, Part, RatioSettings, inner_prefix
@@ -30,7 +31,7 @@ class JobBuilder:
         point = self.defaults | point
         dataset, suggested = self._part("dataset", point["dataset"], "scenes", point)
         if dataset["root"] and isinstance(dataset["root"], str):
-            dataset["root"] = os.path.abspath(os.path.expanduser(dataset["root"]))  # noqa: PTH100, PTH111
+            dataset["root"] = os.path.abspath(expanded(dataset["root"]))  # noqa: PTH100
         settings = DatasetSettings(**dataset)
         entries = [{}] if point["channels"] is None else _channel_entries(point["channels"])
         channels = []
@@ -108,7 +109,7 @@ class JobBuilder:
 def _anchored(function: str) -> str:
     """A function's file by its absolute path, so that a job finds it from any folder."""
     place, _, name = function.rpartition(":")
-    paths = [path for path in (Path(place).expanduser(), Path(f"{place}.py")) if path.is_file()]
+    paths = [path for path in (expanded(place), Path(f"{place}.py")) if path.is_file()]
     return f"{paths[0].resolve()}:{name}" if paths else function
 
 

@@ -44,6 +44,8 @@ def _values(override: Override) -> list[Any]:
         values.append(_unquoted(value))
         if len(values) > _MOST_VALUES:
             raise ValueError(f"it has over {_MOST_VALUES:,} values")
+    if not values:
+        raise ValueError("it has no values")
     return values
 
 
@@ -56,7 +58,6 @@ def _unquoted(value: Any) -> Any:
 
 
 def _exists(text: str) -> bool:
-
     return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (pathlib raises on odd names)
 
 

@@ -1,6 +1,5 @@
 """A command line as a plan: the jobs of its sweep, and how to run and report them."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, fields
 from itertools import product
@@ -12,11 +11,13 @@ from omegaconf import DictConfig, OmegaConf
 from lvsgls.cli.configs import GROUPS, Configs, dotted, plain
 from lvsgls.cli.jobs import JobBuilder, Point
 from lvsgls.cli.overrides import Axes, parse_axes
+from lvsgls.cli.plots import plot_options
 from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.files import digest_values
+from lvsgls.files import digest_values, expanded
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.settings import Count, check_settings, check_value
 from lvsgls.studies.job import Job
+from lvsgls.studies.records import read_records
 
 _MOST_JOBS = 10_000
 _PAPER_STILL_APPLIES = ("dataset", "dataset.root", "trials", "seed", "label", "study")
@@ -42,34 +43,10 @@ class Plan:
     config: DictConfig  # Hydra's, for its launchers
 
 
-def _plot_options(settings: Point, typed: Collection[str], jobs: Sequence[Job]) -> PlotOptions:
-    """From the keys that start with "plot.". An experiment's choice that no longer fits its jobs is dropped."""
-    plot = PlotOptions(**{field.name: settings[f"plot.{field.name}"] for field in fields(PlotOptions)})
-    if isinstance(plot.average, str):
-        plot.average = [plot.average]
-    check_settings(plot, "plot.")
-    rows = [job.settings() for job in jobs]
-    keys = {key for row in rows for key in row}
-    for option in ("x", "hue", "panel", "average"):
-        value = getattr(plot, option)
-        if strangers := set([value] if isinstance(value, str) else value or []) - keys:
-            if f"plot.{option}" in typed:
-                raise unknown_choice(f"plot.{option}", min(strangers), sorted(keys))
-            setattr(plot, option, None)
-    for setting in re.split(r",(?=[\w.]+=)", plot.reference or "") if "plot.reference" in typed else []:
-        if setting and setting.partition("=")[0].strip() not in keys:
-            raise unknown_choice("key in plot.reference", setting.partition("=")[0], sorted(keys))
-    if "plot.reference" not in typed and not any(
-        plot.reference == f"{k}={v}" for row in rows for k, v in row.items()
-    ):
-        plot.reference = None if plot.reference and "," not in plot.reference else plot.reference
-    return plot
-
-
 def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
     """Every key and value is checked here, before any job runs."""
     typed = parse_axes(arguments, configs)
-    typed_keys = set(typed)
+    typed_plot_keys = [key for key in typed if key.startswith("plot.")]
     config = _composed(typed, configs)
     settings = _own_settings(config, configs)
     swept = parse_axes(
@@ -107,7 +84,10 @@ def make_plan(arguments: Sequence[str], configs: Configs) -> Plan:
                 f"{kind}={unused[0]} has no effect, since every channel names its own. "
                 f"Change channels, or set channels.0.{kind}."
             )
-    return Plan(list(jobs.values()), options, _plot_options(run, typed_keys, list(jobs.values())), config)
+    shown = [job.settings() for job in jobs.values()]
+    if typed_plot_keys and options.output:  # the report also has the folder's earlier rows
+        shown += [record.settings for record in read_records(expanded(options.output))[0]]
+    return Plan(list(jobs.values()), options, plot_options(run, typed_plot_keys, shown), config)
 
 
 def _single(key: str, values: list[Any]) -> Any:

@@ -15,6 +15,7 @@ from lvsgls.cli.launch import jobs_at_once, launch, launcher_kind
 from lvsgls.cli.plan import Plan, make_plan
 from lvsgls.data.listing import counted
 from lvsgls.errors import LvsglsError
+from lvsgls.files import expanded
 from lvsgls.parallel import threads
 from lvsgls.reporting.results import write_results
 from lvsgls.reporting.tables import summary_text
@@ -44,7 +45,7 @@ class _Sweep:
     def __init__(self, plan: Plan, configs: Configs) -> None:
         self.plan, self.configs, options = plan, configs, plan.options
         fresh = f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
-        self.output = Path(os.path.expanduser(options.output or fresh))  # noqa: PTH111 (pathlib raises on ~old)
+        self.output = expanded(options.output or fresh)
         if self.output.exists() and not self.output.is_dir():
             raise LvsglsError(f"output={self.output} is a file, and must be a folder.")
         self.runner = Runner(self.output.absolute(), options.cache, options.save_model, shows_progress=True)

@@ -7,6 +7,8 @@ import yaml
 from lvsgls.cli.configs import opened
 from lvsgls.cli.locations import CONF
 from lvsgls.cli.plan import make_plan
+from lvsgls.cli.plots import plot_options
+from lvsgls.reporting.options import PlotOptions
 from lvsgls.settings import setting_types
 from lvsgls.studies.job import build
 
@@ -48,6 +50,14 @@ def jobs(line, *more):
         ("hydra/launcher=slurn", "slurm"),
         ("descriptor=hog plot.x=encoder.gird", "encoder.grid"),
         ("descriptor=hog plot.reference=encodr=mean", "Did you mean encoder?"),
+        ("descriptor=hog encoder=mean,gls plot.reference=encoder=maen", "Did you mean mean?"),
+        ("descriptor=hog encoder=mean,gls plot.reference=encoder", "SETTING=VALUE"),
+        ("descriptor=hog plot.metric=acuracy", "Did you mean accuracy?"),
+        ("descriptor=hog plot.metric=ratio", "Unknown plot.metric"),
+        ("descriptor=hog plot.x=encoder plot.hue=encoder", "both name encoder"),
+        ("descriptor=hog plot.x=seed plot.average=seed", "both name seed"),
+        ("descriptor=hog seed=range(5,1)", "no values"),
+        ("encoder=glob(x*)", "no values"),
         ("experiment=lvs_table1 dataset.root=pictures", "dataset=folder"),
         ("predict", "MODEL"),
         ("report nowhere", "nowhere"),
@@ -153,6 +163,7 @@ def test_what_an_experiment_states_holds(cli, text, line, expected):
         ("# @package _global_\nlabel: März", "not UTF-8"),
         ("# @package _global_\ntrails: 2", "Did you mean trials?"),
         ("# @package _global_\nrows: [{encoder.gird: 3}]", "Did you mean encoder.grid?"),
+        ("# @package _global_\nplot: {metric: acuracy}", "Did you mean accuracy?"),
         ("# @package _global_\nrows: [hog, lvs]", "each item is a dict"),
         ("# @package _global_\nrows: [{paper: 80}]", "paper=80"),
         ("# @package _global_\nrows: [{paper: {demo: 80}}]", "paper.demo=80"),
@@ -174,6 +185,16 @@ def test_a_users_own_hydra_experiment_runs(cli):
     outcome = cli("experiment=mine --cfg job --config-dir", "my conf")
     found = [(s["encoder"], s["encoder.pca"], s["encoder.grid"]) for s in yaml.safe_load_all(outcome.out)]
     assert found == [("glc", 7, 1), ("glc", 7, 2)]
+
+
+def test_a_users_own_part_may_build_on_ours(cli):
+    Path("encoder").mkdir()
+    Path("encoder/mine.yaml").write_text("defaults: [lsc, _self_]\nsamples: 999\n")
+    Path("encoder/nameless.yaml").write_text("samples: 999\n")
+    line = "dataset=caltech101 descriptor=hog --cfg job --config-dir ."
+    mine, ours = (yaml.safe_load(cli(f"encoder={name} {line}").out) for name in ("mine", "lsc"))
+    assert mine == ours | {"encoder.samples": 999}
+    assert "needs a name" in cli(f"encoder=nameless {line}").err
 
 
 @pytest.mark.parametrize(
@@ -203,3 +224,33 @@ def test_every_experiment_runs_small_on_the_demo(cli, name):
     assert outcome.code == 0, outcome.err
     assert "synthetic" in outcome.out
     assert (pd.read_csv("out/results.csv").status == "ok").all()
+
+
+def plot(line):
+    with opened() as configs:
+        return make_plan(line.split(), configs).plot
+
+
+def test_an_experiments_plot_options_give_way_to_what_is_typed():
+    usual = plot("experiment=gls_table1")
+    assert (usual.x, usual.hue, usual.reference) == ("encoder.grid", "encoder", "encoder=mean")
+    moved = plot("experiment=gls_table1 plot.x=encoder plot.average=descriptor encoder=gls")
+    assert (moved.x, moved.hue, moved.panel, moved.reference) == ("encoder", None, None, None)
+
+
+def test_an_empty_plot_option_is_passed_on_to_clear_the_kept_one():
+    cleared = plot("descriptor=hog plot.x= plot.hue= plot.metric= plot.reference= plot.average=")
+    assert (cleared.x, cleared.hue, cleared.metric, cleared.reference, cleared.average) == (*[""] * 4, [])
+
+
+def test_plot_options_may_name_any_outcome_and_setting_of_the_result_folder(sweep):
+    sweep("descriptor=hog encoder=mean")
+    results = sweep("study=ratio descriptor.step=4 ratio.images=3 ratio.queries=5")
+    outcomes = results.loc[:, "status":].select_dtypes("number").dropna(axis=1, how="all")
+    rows = [{"study": "accuracy"}, {"study": "ratio"}]
+    blank = {f"plot.{name}": None for name in vars(PlotOptions())}
+    for name in outcomes.columns.difference(outcomes.filter(regex=r"^version\.").columns):
+        assert plot_options(blank | {"plot.metric": name}, ["plot.metric"], rows).metric == name
+    reference = "encoder=mean,mirror=false,dataset.test=null"
+    found = plot(f"descriptor=hog encoder=gls output=out plot.metric=ratio_apart plot.reference={reference}")
+    assert (found.metric, found.reference) == ("ratio_apart", reference)
