@@ -2,12 +2,16 @@
 
 import shutil
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.files import expanded
 from lvsgls.settings import Count, check_value
+
+_RETRIED_AT_ONCE = 64  # inputs: enough to keep the threads busy, and few to go through singly
 
 
 def _paths_and_options(
@@ -37,13 +41,13 @@ def report(arguments: Sequence[str]) -> int:
     names, options = _paths_and_options(arguments, ["output", *keys])
     if not names:
         raise LvsglsError("Name a result folder: lvsgls report DIR...")
-    folders = [Path(name).expanduser() for name in names]
+    folders = [expanded(name) for name in names]
     plot = PlotOptions(**{key.removeprefix("plot."): options[key][-1] for key in keys if key in options})
     if plot.average:
         plot.average = [name.strip() for name in options["plot.average"][-1].strip("[]").split(",")]
     results = load_results(*folders)
     usual = folders[0] if len(folders) == 1 else folders[0] / "merged"
-    output = Path(options["output"][-1]).expanduser() if "output" in options else usual
+    output = expanded(options["output"][-1]) if "output" in options else usual
     if output == folders[0] and (output / "jobs").is_dir():  # a sweep that was killed has collected nothing
         write_results(output)
     print(f"{summary_text(results, plot.average)}\n\nReport: {write_report(folders, output, plot)}")
@@ -63,29 +67,50 @@ def predict(arguments: Sequence[str]) -> int:
     from lvsgls.pipeline.model_file import load_model
     from lvsgls.reporting.spreadsheet import write_csv, write_rows
 
-    output = Path(options["output"][-1]).expanduser() if "output" in options else None
+    output = expanded(options["output"][-1]) if "output" in options else None
     if output and output.suffix.lower() != ".csv":
         raise LvsglsError(f"output={output} must name a .csv file.")
     if output and output.is_file() and not output.read_bytes().startswith(b'"path","label","score",'):
         raise LvsglsError(f"output={output} exists, and does not hold predictions. Name another.")
     functions = [*options.get("function", []), *options.get("descriptor.function", [])]
-    model = load_model(_model_file(Path(names[0]).expanduser()), list(functions))
+    model = load_model(_model_file(expanded(names[0])), list(functions))
     for text in options.get("threads", []):
         model.n_jobs = int(text) if text.isdecimal() else text  # type: ignore[assignment]
         check_value("threads", model.n_jobs, Count)
     sources = find_images(names[1:], isinstance(lineage(model.channels_[0].descriptor)[-1], SavedArrays))
+    faults: list[str] = []
     with metered(shows_progress=True):
-        scores = model.class_scores(sources)
+        scored = list(_scored(model.class_scores, sources, faults))
+    problem = "\n  ".join([f"Could not label {len(faults):,} of {len(sources):,}:", *dict.fromkeys(faults)])
+    if not scored:
+        raise LvsglsError(problem)
     rows: list[list[object]] = [["path", "label", "score", *(f"score {name}" for name in model.classes_)]]
-    for source, own in zip(sources, scores, strict=True):
+    for source, own in scored:
         rounded = [float(f"{score:.6g}") for score in (own.max(), *own)]
         rows.append([source.name, model.classes_[own.argmax()].item(), *rounded])
     if output:
         write_csv(output, rows)
-        print(f"Labelled {len(sources)} in {output}")
+        print(f"Labelled {len(scored)} in {output}")
     else:
         write_rows(sys.stdout, (row[:3] for row in rows))
-    return 0
+    if faults:
+        print(f"Error: {problem}", file=sys.stderr)
+    return int(bool(faults))
+
+
+def _scored(
+    score: Callable[[Any], Any], sources: Sequence[Any], faults: list[str]
+) -> Iterator[tuple[Any, Any]]:
+    """Each usable source with its scores; each other one adds to `faults`. Only a batch that fails is split."""
+    try:
+        yield from zip(sources, score(sources), strict=True)
+    except LvsglsError as error:
+        if len(sources) == 1:
+            faults.append(str(error))
+            return
+        size = _RETRIED_AT_ONCE if len(sources) > _RETRIED_AT_ONCE else 1
+        for start in range(0, len(sources), size):
+            yield from _scored(score, sources[start : start + size], faults)
 
 
 def _model_file(path: Path) -> Path:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 import lvsgls
+from lvsgls.data import sources
 from tests.pictures import write_folder
 
 
@@ -103,3 +105,33 @@ import lvsgls.__main__
 """
     printed = subprocess.check_output([sys.executable, "-c", program, "--help"], text=True)
     assert all(word in printed for word in ("self_similarity", "lvs_fig4", "save_model", "set()"))
+
+
+def test_predict_labels_what_it_can_and_names_the_rest(sweep, cli, monkeypatch):
+    monkeypatch.setattr("lvsgls.cli.commands._RETRIED_AT_ONCE", 5)
+    sweep("descriptor=hog save_model=true")
+    whole = cli("predict out pictures")
+    Path("pictures/a/cut.png").write_bytes(Path("pictures/a/0.png").read_bytes()[:80])
+    Image.new("L", (2, 2)).save("pictures/b/tiny.png")
+    part = cli("predict out pictures")
+    assert (whole.code, part.code) == (0, 1)
+    pd.testing.assert_frame_equal(*(pd.read_csv(io.StringIO(one.out)) for one in (whole, part)), atol=1e-3)
+    assert all(text in part.err for text in ("2 of 26", "a/cut.png", "b/tiny.png"))
+    assert cli("predict out pictures output=labels.csv").code == 1
+    assert cli("predict out pictures/a/cut.png output=labels.csv").code == 2
+    assert len(pd.read_csv("labels.csv")) == 24
+
+
+def test_predict_reads_each_good_image_once(sweep, cli, monkeypatch):
+    sweep("descriptor=hog save_model=true")
+    read, names = sources.read_image, []
+    monkeypatch.setattr(sources, "read_image", lambda path, *rest: names.append(path) or read(path, *rest))
+    assert cli("predict out pictures").code == 0
+    assert len(names) == len(set(names)) == 24
+
+
+def test_a_name_that_starts_with_a_tilde_need_not_be_a_home(sweep, cli):
+    sweep("descriptor=hog save_model=true")
+    assert cli("predict out pictures output=~labels.csv").code == 0
+    assert len(pd.read_csv("./~labels.csv")) == 24
+    assert "is not a folder" in cli("--config-dir ~nowhere").err
