@@ -7,8 +7,9 @@ import sys
 import sysconfig
 from collections.abc import Callable
 from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,30 @@ from lvsgls.arrays import Floats, as_descriptors
 from lvsgls.data.images import shrink
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.errors import LvsglsError
-from lvsgls.files import digest, digest_values
+from lvsgls.files import digest, digest_values, expanded
 
 _PROBE_SIDE = 256
+Stamp = tuple[int, int]  # a file's time and size
+
+
+class Code(NamedTuple):
+    """A user's function as this process has loaded it."""
+
+    fingerprint: str  # of its output on a probe, and of the sources
+    sources: dict[Path, str]  # the digests of its file, and of all other loaded source of the user's
+    imported: dict[Path, Stamp]  # those of them that Python reads only once
+    signature: Floats
+
+
+def signature(probed: Floats) -> Floats:
+    """What is kept of a function's `probe`, to know it again on a processor that rounds otherwise."""
+    return probed.mean(axis=(0, 1))
+
+
+def mismatch(found: Floats, expected: Floats) -> float:
+    """How far one signature lies from another; infinity if rounding cannot explain it."""
+    gap = float(np.abs(found - expected).max()) if found.shape == expected.shape else np.inf
+    return gap if gap <= 1e-3 * np.abs(expected).max() else np.inf
 
 
 class SavedArrays(Descriptor):
@@ -53,9 +75,17 @@ class Custom(Descriptor):
         if self.function is None:
             raise LvsglsError(f"Name your function, as in {prefix}function=my_file.py:my_descriptor.")
 
+    def _version(self) -> tuple[str, Stamp]:
+        """Once `code` has described the function, an edit must not swap it under a model or a cache key."""
+        assert isinstance(self.function, str)
+        held = getattr(self, "_held", None)
+        return held if held and held[0] == self.function else (self.function, _stamp(_source(self.function)))
+
+    def _callable(self) -> Callable[..., Any]:
+        return self.function if callable(self.function) else _load_function(*self._version())
+
     def compute(self, image: Floats) -> Floats:
-        function = _named_function(self.function) if isinstance(self.function, str) else self.function
-        assert function is not None
+        function = self._callable()
         try:  # it gets a copy, and we keep one, in case it reuses its buffers
             return as_descriptors(np.array(function(image.copy(), **self.arguments or {})))
         except Exception as error:
@@ -71,37 +101,84 @@ class Custom(Descriptor):
         except LvsglsError as error:
             raise LvsglsError(f"On a test image of {_PROBE_SIDE} x {_PROBE_SIDE} pixels: {error}") from error
 
-    def fingerprint(self) -> str | None:
-        """A digest of its output on a probe, and of its source and all other loaded source of the user's."""
+    def code(self) -> Code | None:
+        """None for a function object, or arguments that are not plain values."""
         if not isinstance(self.function, str):
             return None
-        arguments = digest_values(self.arguments, self.color)
-        if (key := (_named_function(self.function), arguments)) not in _fingerprints:
-            output = digest(self.probe().tobytes())  # first: the function may import more when it runs
-            sources = sorted({_source(self.function)} | _users_modules(_source(self.function)))
-            _fingerprints[key] = digest_values(output, [digest(path.read_bytes()) for path in sources])
-        return _fingerprints[key]
+        try:
+            arguments = digest_values(self.arguments, self.color)
+        except (AttributeError, TypeError):
+            return None
+        self._held = self._version()
+        if (key := (self._callable(), arguments)) not in _codes:
+            probed = self.probe()  # first: the function may import more when it runs
+            _codes[key] = _loaded_code(_source(self.function), probed)
+        return _codes[key]
+
+    def fingerprint(self) -> str | None:
+        """The code's, for cache keys. None once a module has been edited: it may have been reloaded, or not."""
+        code = self.code()
+        if code is None or any(
+            not path.is_file() or _stamp(path) != was for path, was in code.imported.items()
+        ):
+            return None
+        return code.fingerprint
 
 
-_fingerprints: dict[tuple[Callable[..., Any], str], str] = {}
+_codes: dict[tuple[Callable[..., Any], str], Code] = {}
+_folders: set[Path] = set()  # of the files that have been run
 
 
-def _users_modules(source: Path) -> set[Path]:
-    """The loaded Python files in or under the folder of `source`, installed libraries and this package aside."""
+def _stamp(path: Path) -> Stamp:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+@cache
+def _as_first_seen(path: Path) -> tuple[Stamp, str]:
+    return _stamp(path), digest(path.read_bytes())
+
+
+def _loaded_code(source: Path, probed: Floats) -> Code:
+    _check_neighbours(source)
+    modules = {path: _as_first_seen(path) for path in _users_modules(source.parent).values()}
+    sources = {path: content for path, (_, content) in modules.items()} | {
+        source: digest(source.read_bytes())
+    }
+    fingerprint = digest_values(digest(probed.tobytes()), [sources[path] for path in sorted(sources)])
+    return Code(
+        fingerprint, sources, {path: stamp for path, (stamp, _) in modules.items()}, signature(probed)
+    )
+
+
+def _check_neighbours(source: Path) -> None:
+    """Python imports one module of each name, so a function could silently get another folder's helper."""
+    for folder in _folders - {source.parent} if source.parent in _folders else ():
+        for name, loaded in _users_modules(folder).items():
+            own = "." not in name and name != source.stem and PathFinder.find_spec(name, [str(source.parent)])
+            if own and own.origin and Path(own.origin) != loaded:
+                raise LvsglsError(
+                    f"{own.origin} cannot be imported beside {loaded}, which has the same name. "
+                    "Rename one, or run the two functions with separate commands."
+                )
+
+
+def _users_modules(folder: Path) -> dict[str, Path]:
+    """The loaded modules in or under a folder, installed libraries and this package aside."""
     others = (
         *{sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib", "scripts")},
         str(Path(__file__).parents[1]),
     )
-    files = (
-        vars(module).get("__file__")
+    files = {
+        name: vars(module).get("__file__")
         for name, module in list(sys.modules.items())
         if name != "__main__" and hasattr(module, "__dict__")
-    )
+    }
     return {
-        Path(file)
-        for file in files
+        name: Path(file)
+        for name, file in files.items()
         if isinstance(file, str)
-        and file.startswith(f"{source.parent}{os.sep}")
+        and file.startswith(f"{folder}{os.sep}")
         and not file.startswith(others)
         and Path(file).is_file()
     }
@@ -112,7 +189,7 @@ def _source(reference: str) -> Path:
     place, _, name = reference.rpartition(":")
     if not place or not name.isidentifier():
         raise LvsglsError(f"function={reference} must have the form my_file.py:my_descriptor or module:name.")
-    for path in (Path(place).expanduser(), Path(place + ".py")):
+    for path in (expanded(place), Path(place + ".py")):
         if path.is_file():
             return path.resolve()
     try:
@@ -124,20 +201,14 @@ def _source(reference: str) -> Path:
     return Path(spec.origin)
 
 
-def _named_function(reference: str) -> Callable[..., Any]:
-    status = _source(reference).stat()
-    return _load_function(reference, status.st_mtime_ns, status.st_size)
-
-
 @cache
-def _load_function(reference: str, *_version: int) -> Callable[..., Any]:
+def _load_function(reference: str, _version: Stamp) -> Callable[..., Any]:
     place, _, name = reference.rpartition(":")
     source = _source(reference)
     try:
         if source.name in (Path(place).name, f"{place}.py"):
-            if (
-                str(source.parent) not in sys.path
-            ):  # as when Python runs the file, it may import its neighbours
+            _folders.add(source.parent)
+            if str(source.parent) not in sys.path:  # as when Python runs it, it may import its neighbours
                 sys.path.append(str(source.parent))
             names = runpy.run_path(str(source), run_name=source.stem)  # Numba's cache imports it by name
         else:
