@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import isinf
 from typing import Any, Literal
 
 from lvsgls.component import Component
 from lvsgls.data.dataset import Dataset, DatasetSettings
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.descriptors.custom import Custom, SavedArrays
+from lvsgls.descriptors.custom import Code, Custom, SavedArrays, mismatch
+from lvsgls.errors import LvsglsError
 from lvsgls.files import digest_values
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.model import ImageClassifier
@@ -114,19 +117,46 @@ class Job:
             *([] if self.study == "ratio" else [classifier, *(c.encoder for c in channels)]),
         ]
 
+    @cached_property
+    def _kinds(self) -> list[type[Component]]:
+        return [type(component) for component in self._components()]
+
+    def _loaded_functions(self) -> dict[str, Code]:
+        """The user's functions as this process would run them now, under their names in `inputs`."""
+        return {
+            f"function {link.function} {digest_values(link.arguments, link.color)[:8]}": code
+            for link in (self._components() if Custom in self._kinds else [])
+            if isinstance(link, Custom) and (code := link.code())
+        }
+
+    @cached_property
+    def _functions(self) -> dict[str, Code]:
+        """As the sweep found them. They go to a worker with the job, for its own fingerprints may differ:
+        it has loaded other helpers, or its processor rounds otherwise.
+        """
+        return self._loaded_functions()
+
     def reads_arrays(self) -> bool:
         """Whether the data set holds saved descriptors and not images."""
-        return any(isinstance(component, SavedArrays) for component in self._components())
+        return SavedArrays in self._kinds
 
     def inputs(self, dataset: Dataset) -> dict[str, str]:
         """The fingerprints of the data and code that its results come from."""
-        inputs = {f"data {dataset.identity}": dataset.fingerprint}
-        for component in self._components():
-            inputs[f"algorithm {component.name}"] = str(component.version)
-            if isinstance(component, Custom):
-                call = digest_values(component.arguments, component.color)[:8]
-                inputs[f"function {component.function} {call}"] = str(component.fingerprint())
-        return inputs
+        return (
+            {f"data {dataset.identity}": dataset.fingerprint}
+            | {f"algorithm {kind.name}": str(kind.version) for kind in self._kinds}
+            | {name: code.fingerprint for name, code in self._functions.items()}
+        )
+
+    def check_code(self) -> None:
+        """Refuse to run other code of the user's than `inputs` stands for."""
+        for name, code in self._loaded_functions().items():
+            found = self._functions[name]
+            changed = [str(path) for path, was in found.sources.items() if code.sources.get(path, was) != was]
+            if code.fingerprint != found.fingerprint and isinf(mismatch(code.signature, found.signature)):
+                changed.append(f"The output of {name.rpartition(' ')[0]}")
+            if changed:
+                raise LvsglsError(f"{changed[0]} has changed since the sweep began. Run it again.")
 
 
 def telling_apart(jobs: Sequence[Job]) -> list[str]:

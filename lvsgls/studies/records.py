@@ -9,7 +9,6 @@ run with other settings, images or code. docs/formats.md describes every field.
 """
 
 import json
-import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -72,11 +71,11 @@ def read_record(path: Path) -> Record | None:
 
 
 def read_details(output: Path, record: Record) -> dict[str, Array]:
-    """A record's arrays; empty if it has none."""
+    """A record's arrays; empty if it has none, or they are damaged."""
     try:
-        with np.load(record.path(output).with_suffix(".npz")) as arrays:
+        with record.path(output).with_suffix(".npz").open("rb") as file, np.load(file) as arrays:
             return dict(arrays)
-    except (FileNotFoundError, EOFError, zipfile.BadZipFile):
+    except Exception:  # NumPy, zipfile and zlib raise many types on damaged files
         return {}
 
 

@@ -56,6 +56,7 @@ class Runner:
     shows_progress: bool = False
     _datasets: dict[tuple[DatasetSettings, bool], Dataset] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
+    _finished: dict[Path, Record] = field(default_factory=dict)
 
     def dataset(self, job: Job) -> Dataset:
         """The job's data, listed and hashed once for all jobs."""
@@ -71,7 +72,14 @@ class Runner:
         """The stored record of each of the job's trials, or else one whose status is "missing"."""
         settings, inputs = job.settings(), job.inputs(self.dataset(job))
         blanks = (Record(settings, trial, inputs, "missing") for trial in range(job.trials))
-        return [read_record(blank.path(self.output)) or blank for blank in blanks]
+        return [self._stored(blank.path(self.output)) or blank for blank in blanks]
+
+    def _stored(self, path: Path) -> Record | None:
+        """A finished trial is read once. Any other may yet be written, by any process."""
+        record = self._finished.get(path) or read_record(path)
+        if record and record.status == "ok":
+            self._finished[path] = record
+        return record
 
     def model_path(self, job: Job) -> Path | None:
         """Where the job's model goes, if one is wanted."""
@@ -125,6 +133,7 @@ class Runner:
                 if self.save_model == "all"
                 else split(dataset, job.dataset, job.seed, 0)[0]
             )
+            job.check_code()
             with metered(self.shows_progress):
                 fit_on(job.model(0, self.cache), dataset, rows).save(path)
 
@@ -133,6 +142,7 @@ class Runner:
         record.versions, details = _versions(), {}
         with metered(self.shows_progress) as meter:
             try:
+                job.check_code()
                 details = (self._ratio if job.study == "ratio" else self._accuracy)(job, dataset, record)
             except LvsglsError as error:
                 record.status, record.error = "failed", self._explained(job, error)

@@ -11,7 +11,6 @@ from math import prod
 import numpy as np
 
 from lvsgls.data.splits import split
-from lvsgls.errors import LvsglsError
 from lvsgls.pipeline.channel import Channel, descriptor_key
 from lvsgls.pipeline.features import measure
 from lvsgls.pipeline.meter import metered
@@ -45,10 +44,8 @@ class SharedPasses:
         """Make the passes that this job is the first to need."""
         for family, _ in self._members(job):
             if len(channels := list(self.families.pop(family, {}).values())) > 1:
-                with (
-                    suppress(LvsglsError),
-                    metered(self.runner.shows_progress),
-                ):  # each job reports its own faults
+                # Each job meets and reports its own faults.
+                with suppress(Exception), metered(self.runner.shows_progress):
                     self._extract(job, channels)
 
     def _extract(self, job: Job, channels: list[Channel]) -> None:
