@@ -1,10 +1,8 @@
 """Saved models. A file holds arrays and plain settings; loading it runs no code and imports nothing it names."""
 
 import os
-import zipfile
 from collections.abc import Callable
 from copy import copy, deepcopy
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +10,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from lvsgls import __version__
-from lvsgls.arrays import Floats
-from lvsgls.descriptors.custom import Custom
+from lvsgls.descriptors.custom import Custom, mismatch, signature
 from lvsgls.errors import LvsglsError
+from lvsgls.files import expanded
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.pipeline.state import read_state, write_state
@@ -26,10 +24,6 @@ Function = str | Callable[..., Any]
 
 def _customs(model: ImageClassifier) -> list[Custom]:
     return [link for c in model.channels_ for link in lineage(c.descriptor) if isinstance(link, Custom)]
-
-
-def _signature(descriptor: Custom) -> Floats:
-    return descriptor.probe().mean(axis=(0, 1))
 
 
 def _adopt_channels(model: ImageClassifier) -> None:
@@ -51,11 +45,9 @@ def save_model(model: ImageClassifier, path: str | os.PathLike[str]) -> None:
     for channel in stored.channels_:
         channel.descriptor = deepcopy(channel.descriptor)
     for descriptor in _customs(stored):
-        descriptor.signature_, descriptor.function = _signature(descriptor), None
+        descriptor.signature_, descriptor.function = signature(descriptor.probe()), None
     _adopt_channels(stored)
-    write_state(
-        Path(path).expanduser(), stored, **{_MARK: np.array(FORMAT), "lvsgls_version": np.array(__version__)}
-    )
+    write_state(expanded(path), stored, **{_MARK: np.array(FORMAT), "lvsgls_version": np.array(__version__)})
 
 
 def load_model(
@@ -64,7 +56,7 @@ def load_model(
     """Read a model. One built on your own descriptor needs that `function` again, or a list if on several."""
     try:
         with (
-            Path(path).expanduser().open("rb") as file,
+            expanded(path).open("rb") as file,
             np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays,
         ):
             version = int(arrays[_MARK])
@@ -72,15 +64,9 @@ def load_model(
             customs = _customs(model) if model is not None else []
     except OSError as error:
         raise LvsglsError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (
-        zipfile.BadZipFile,
-        EOFError,
-        ValueError,
-        KeyError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # NumPy and zipfile raise many types on damaged files
         raise LvsglsError(f"{path} is not an lvsgls model, or is cut short or damaged.") from error
     if model is None:
         raise LvsglsError(f"{path} has model format {version}: it needs a newer lvsgls.")
@@ -99,9 +85,17 @@ def load_model(
 
 
 def _recognised(descriptor: Custom, functions: list[Function]) -> Function:
-    expected = descriptor.signature_
+    """The function whose signature is nearest. Another channel's may fail with this one's arguments."""
+    gaps, faults = [], []
     for function in functions:
-        found = _signature(Custom(function, descriptor.color, descriptor.arguments))
-        if found.shape == expected.shape and np.abs(found - expected).max() <= 1e-3 * np.abs(expected).max():
-            return function
-    raise LvsglsError("The function gives other descriptors than the one that the model was trained with.")
+        try:
+            probed = Custom(function, descriptor.color, descriptor.arguments).probe()
+            gaps.append(mismatch(signature(probed), descriptor.signature_))
+        except LvsglsError as error:
+            gaps.append(np.inf)
+            faults.append(str(error))
+    if min(gaps) < np.inf:
+        return functions[gaps.index(min(gaps))]
+    if len(faults) < len(functions):
+        faults.insert(0, "The function gives other descriptors than the one that the model was trained with.")
+    raise LvsglsError("\n".join(faults))

@@ -65,6 +65,23 @@ def test_a_users_function_is_named_again_and_recognised(tmp_path):
         lvsgls.load_model(path, lambda image: gradients(image)[..., ::-1])
 
 
+def test_each_channel_finds_its_own_function_in_any_order(tmp_path):
+    def mirrored(image):  # its mean is all but that of `gradients`
+        return 1.0005 * gradients(image)[:, ::-1]
+
+    def powers(image, power):
+        return np.dstack([image, image**power])
+
+    descriptors = [gradients, mirrored, lvsgls.Custom(powers, arguments={"power": 2})]
+    model = ImageClassifier(
+        channels=[(one, GLS(grid=2, maps=2, pca=3)) for one in descriptors], classifier="lda"
+    )
+    model.fit(IMAGES, LABELS).save(path := tmp_path / "model.npz")
+    for functions in ([gradients, mirrored, powers], [powers, mirrored, gradients]):
+        loaded = lvsgls.load_model(path, functions)
+        assert [channel.descriptor.function for channel in loaded.channels_] == [gradients, mirrored, powers]
+
+
 @pytest.mark.parametrize(
     "damage", [lambda b: b"", lambda b: b[:-40], lambda b: b"<html>", lambda b: b[:900] + bytes(40) + b[940:]]
 )
