@@ -6,7 +6,6 @@ appear by renaming and are checked when read. A cache that is damaged, full or r
 
 import os
 import shutil
-import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -100,7 +99,7 @@ def _read(path: Path) -> list[Any] | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             found = read_state(arrays)
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, SyntaxError, zipfile.BadZipFile):
+    except Exception:  # NumPy and zipfile raise many types on damaged files
         return None
     with suppress(OSError):
         os.utime(path)

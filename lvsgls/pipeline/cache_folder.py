@@ -8,6 +8,7 @@ from typing import NamedTuple
 import platformdirs
 
 from lvsgls.errors import LvsglsError
+from lvsgls.files import expanded
 
 _USUAL_GB = 20
 
@@ -21,7 +22,7 @@ class StoredFile(NamedTuple):
 def cache_folder(root: str | os.PathLike[str] | None = None) -> Path:
     """A folder of our own inside `root` or $LVSGLS_CACHE, so that clearing it can touch nothing else."""
     root = root or os.environ.get("LVSGLS_CACHE") or platformdirs.user_cache_dir("lvsgls")
-    return Path(root).expanduser().absolute() / "lvsgls-stages"
+    return expanded(root).absolute() / "lvsgls-stages"
 
 
 def size_cap() -> int:

@@ -1,3 +1,7 @@
+import resource
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -117,6 +121,13 @@ def test_damaged_entries_are_recomputed_once(damage, parts):
     assert run(*parts)[1]["cache_misses"] == 0
 
 
+def test_a_large_entry_with_a_damaged_header_is_recomputed():
+    Cache().remember("key", lambda: np.zeros(9999))  # its checksum is read long after its header
+    (path,) = cache_folder().glob("*.npz")
+    path.write_bytes(path.read_bytes().replace(b"(9999,), }", b"(9999,),  "))
+    assert Cache().remember("key", lambda: "again") == "again"
+
+
 def test_the_cap_evicts_the_least_recently_used(monkeypatch):
     monkeypatch.setenv("LVSGLS_CACHE_GB", "0.0001")
     cache = Cache()
@@ -131,3 +142,32 @@ def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     (tmp_path / "file").touch()
     parts = ("hog", GLS(grid=2), "lda")
     np.testing.assert_array_equal(run(*parts, cache=tmp_path / "file")[0], run(*parts)[0])
+
+
+def test_writes_that_fail_halfway_only_cost_time():
+    parts, limits = ("hog", GLS(grid=2), "lda"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    expected, _ = run(*parts)
+    shutil.rmtree(cache_folder())
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))  # as on a disk that fills up
+    try:
+        scores, _ = run(*parts)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(cache_folder().rglob("*.pa*"))  # neither packs nor partial files
+    np.testing.assert_array_equal(scores, expected)
+    np.testing.assert_array_equal(run(*parts)[0], expected)
+
+
+@pytest.mark.parametrize("cap", ["20", "0.0002"])
+def test_fits_that_share_a_cache_agree_even_as_they_evict_each_other(cap, monkeypatch):
+    def scores(grid):
+        return (
+            ImageClassifier("hog", GLS(grid=grid), "lda", cache=True).fit(IMAGES, LABELS).class_scores(IMAGES)
+        )
+
+    expected = {grid: scores(grid) for grid in (1, 2)}
+    shutil.rmtree(cache_folder())
+    monkeypatch.setenv("LVSGLS_CACHE_GB", cap)
+    with ThreadPoolExecutor(4) as pool:
+        for grid, found in zip(grids := [1, 1, 2, 2] * 2, pool.map(scores, grids), strict=True):
+            np.testing.assert_array_equal(found, expected[grid])
