@@ -15,7 +15,7 @@ import matplotlib.style
 import pandas as pd
 
 from lvsgls.errors import LvsglsError
-from lvsgls.files import atomic_path, digest
+from lvsgls.files import atomic_path, digest, expanded
 from lvsgls.reporting import tables
 from lvsgls.reporting.figures import Exhibit, file_name, prediction_exhibits, sweep_exhibits
 from lvsgls.reporting.markup import Table
@@ -41,10 +41,8 @@ def write_report(
     The options are kept in OUTPUT/plot.json. Those left at None come from there, or from the first of the
     folders that has one; an empty value clears a kept option.
     """
-    sources = [
-        Path(one).expanduser() for one in ([folders] if isinstance(folders, str | PathLike) else folders)
-    ]
-    output = Path(output).expanduser()
+    sources = [expanded(one) for one in ([folders] if isinstance(folders, str | PathLike) else folders)]
+    output = expanded(output)
     results = load_results(*sources)
     notes = tables.data_notes(results)
     kept = _with_kept_options(options or PlotOptions(), [output, *sources])

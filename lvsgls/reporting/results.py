@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from lvsgls.arrays import Array
 from lvsgls.errors import LvsglsError
+from lvsgls.files import expanded
 from lvsgls.reporting.spreadsheet import restore_text, write_csv
 from lvsgls.studies.records import Record, read_details, read_record, read_records
 
@@ -39,7 +40,7 @@ def load_results(*folders: str | PathLike[str]) -> pd.DataFrame:
     """
     if not folders:
         raise LvsglsError("Name at least one result folder.")
-    tables = [_read_folder(Path(folder).expanduser()) for folder in folders]
+    tables = [_read_folder(expanded(folder)) for folder in folders]
     settings = [name for names, _ in tables for name in names]
     results = _tidy(settings, [row for _, rows in tables for row in rows])
     failed = results["status"] != "ok"
@@ -118,15 +119,17 @@ def _read_folder(folder: Path) -> tuple[list[str], list[dict[str, Any]]]:
     if table.empty or not {"trial", "status"} <= set(table.columns):
         raise LvsglsError(f"{path} holds no results: it needs rows with a `trial` and a `status`.")
     names = list(table.columns)
-    readers = [restore_text if name in _TEXT_COLUMNS else _parse_cell for name in names]
     return settings_of(table), [
-        {name: read(cell) for name, read, cell in zip(names, readers, row, strict=True)}
+        {name: cell_value(name, cell) for name, cell in zip(names, row, strict=True)}
         for row in table.to_numpy().tolist()
     ]
 
 
 @lru_cache(maxsize=4096)
-def _parse_cell(cell: str) -> Any:
+def cell_value(name: str, cell: str) -> Any:
+    """What a text stands for in the column of that name."""
+    if name in _TEXT_COLUMNS:
+        return restore_text(cell)
     if number := _NUMBER.fullmatch(cell):
         return float(cell) if any(number.groups()) else int(cell)
     return {"True": True, "False": False, "inf": np.inf}.get(cell, restore_text(cell))

@@ -18,7 +18,7 @@ from scipy.special import stdtr, stdtrit
 
 from lvsgls.arrays import Array
 from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.reporting.results import ranks, settings_of
+from lvsgls.reporting.results import cell_value, ranks, settings_of
 from lvsgls.reporting.sweeps import Sweep, as_sweep, as_text, describe, group_numbers, swept_settings
 
 Selection = str | Mapping[str, Any]  # "encoder=gls,encoder.grid=4" or {"encoder": "gls", "encoder.grid": 4}
@@ -150,7 +150,7 @@ def parse_selection(selection: Selection) -> dict[str, str]:
     parts = [part.partition("=") for part in re.split(r"[,\s]+(?=[\w.]+=)", selection.strip())]
     if not all(name and value for name, _, value in parts):
         raise LvsglsError(f"Write the reference as SETTING=VALUE, such as encoder=mean, not {selection!r}.")
-    return {name: value for name, _, value in parts}
+    return {name: as_text(cell_value(name, value)) for name, _, value in parts}  # 1.0 is shown as 1
 
 
 def _counterparts(sweep: Sweep, reference: Selection | None) -> Iterator[tuple[int, int]]:

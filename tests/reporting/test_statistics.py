@@ -55,6 +55,15 @@ def test_trials_pair_by_split_and_use_the_split_sizes(results):
     assert vars(test) == pytest.approx(vars(corrected_t_test(gls - mean, 2985 / 1500)))
 
 
+@pytest.mark.parametrize("typed", ["encoder.power=1.0", "encoder.power=1", "encoder.power=1e0", "label=1.0"])
+def test_a_number_selects_its_rows_however_it_is_typed(tmp_path, typed):
+    grid = {"encoder.power": [0.5, 1.0]}
+    results = load_results(
+        write_sweep(tmp_path, grid, derive=lambda own: {"label": str(own["encoder.power"])})
+    )
+    assert ablation(results, typed)["label"].tolist() == ["0.5"]
+
+
 def test_each_row_meets_its_own_reference(results):
     table = ablation(results, "encoder=mean")
     assert len(table) == 24
