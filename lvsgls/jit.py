@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 import xxhash
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 # No "nnan" or "ninf": infinity must survive as a sentinel.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}}
@@ -19,8 +19,23 @@ _SHARED_FILES = [Path(__file__).with_name(name) for name in ("jit.py", "simd.py"
 _SHARED_DIGEST = xxhash.xxh3_64_hexdigest(b"".join(map(Path.read_bytes, _SHARED_FILES)))
 
 
+class _LabelledFiles(IndexDataCacheFile):
+    """Numba writes its index before the code, so after a failed write an entry can point at other code."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, ((key, self._source_stamp, self._version), data))
+
+    def load(self, key: Any) -> Any:
+        found = super().load(key)
+        return found[1] if found and found[0] == (key, self._source_stamp, self._version) else None
+
+
 class _KernelCache(FunctionCache):
     """Numba's cache, keyed also by the shared files and blind to a disk that is full."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _LabelledFiles
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return (*super()._index_key(signature, codegen), _SHARED_DIGEST, numba.config.BOUNDSCHECK)

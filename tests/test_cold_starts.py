@@ -1,10 +1,13 @@
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+from numba.core.caching import IndexDataCacheFile
 
 import lvsgls
 
@@ -35,3 +38,16 @@ def test_two_cold_starts_at_once_run_even_if_no_folder_can_be_written(tmp_path, 
     ]
     assert [start.communicate()[0].strip() for start in starts] == [f"{package / '__init__.py'} 9"] * 2
     assert bool(list(package.rglob("*.nbi"))) == is_writable
+
+
+def test_a_failed_write_does_not_leave_old_machine_code_in_use(tmp_path, monkeypatch):
+    def add(number):
+        path = tmp_path / "edited.py"
+        path.write_text(f"from lvsgls.jit import kernel\n@kernel\ndef add(x): return x + {number}\n")
+        return runpy.run_path(str(path), run_name="__main__")["add"](1)
+
+    assert add(1) == 2
+    with monkeypatch.context() as patch:
+        patch.setattr(IndexDataCacheFile, "_save_data", Mock(side_effect=OSError("No space left on device")))
+        assert add(100) == 101
+    assert add(100) == 101
