@@ -4,7 +4,7 @@ import numpy as np
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.jit import helper, kernel
-from lvsgls.simd import LANES, broadcast, load, pair_products, splat, store
+from lvsgls.simd import LANES, broadcast, load, pair_products, splat, store, total
 
 PANEL = 2 * LANES  # words multiplied at once ...
 TILE = 4  # ... by this many rows
@@ -57,3 +57,20 @@ def subtract_products(
                 store(out, at, base0 - low_sums)
                 store(out, at + LANES, base1 - high_sums)
                 at += slots
+
+
+@helper
+def squared_distance(queries: Floats, query: int, words: Floats, word: int) -> float:
+    """Between rows of two arrays that are padded to whole SIMD vectors."""
+    size = words.shape[1]
+    ours, theirs = query * size, word * size
+    even = odd = splat(0.0)
+    for pair in range(size // (2 * LANES)):
+        at = 2 * LANES * pair
+        first = load(queries, ours + at) - load(words, theirs + at)
+        second = load(queries, ours + at + LANES) - load(words, theirs + at + LANES)
+        even, odd = even + first * first, odd + second * second
+    if size & LANES:
+        last = load(queries, ours + size - LANES) - load(words, theirs + size - LANES)
+        even += last * last
+    return total(even + odd)

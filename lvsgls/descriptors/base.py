@@ -14,7 +14,6 @@ class Descriptor(Component):
     """Settings for turning an image into a descriptor array of shape (rows, cols, d)."""
 
     worth_caching: ClassVar[bool] = True  # False where computing is quicker than reading back
-    cells_are_regions: ClassVar[bool] = False  # True for global features: rows x cols is a fixed grid
 
     @property
     def needs_color(self) -> bool:

@@ -40,7 +40,6 @@ class EdgeDescriptor(Descriptor):
     """A global feature that is gathered from Canny edges in grid x grid cells."""
 
     worth_caching = False
-    cells_are_regions = True
 
     grid: Count = 4
     smoothing: NonNegative = 1.0

@@ -47,7 +47,6 @@ class Gist(Descriptor):
     """The settings of `gist`."""
 
     name: ClassVar[str] = "gist"
-    cells_are_regions = True
 
     grid: Count = 4
     size: Annotated[int, Between(16, 1024)] = 256

@@ -77,7 +77,6 @@ class ColorHLAC(Descriptor):
 
     name: ClassVar[str] = "color_hlac"
     worth_caching = False
-    cells_are_regions = True
 
     grid: Count = 4
     distance: Count = 1

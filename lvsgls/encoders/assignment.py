@@ -11,7 +11,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from lvsgls.arrays import Array, Floats
 from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
-from lvsgls.products import TILE, subtract_products, word_panels
+from lvsgls.products import TILE, squared_distance, subtract_products, word_panels
 from lvsgls.simd import (
     LANES,
     largest,
@@ -213,15 +213,6 @@ def _accumulate(
 
 
 @helper
-def _squared_distance(points: Floats, point: int, centres: Floats, centre: int) -> float:
-    width, squares = points.shape[1], splat(0.0)
-    for vector in range(width // LANES):
-        gap = load(points, point * width + vector * LANES) - load(centres, centre * width + vector * LANES)
-        squares += gap * gap
-    return total(squares)
-
-
-@helper
 def _nearest(
     points: Floats, point: int, centres: Floats, products: Array, offsets: Array, doubt: int, scores: Array
 ) -> int:
@@ -243,7 +234,7 @@ def _nearest(
         least, nearest = f32(np.inf), 0
         for centre in range(len(centres)):
             if scores[centre] > best - doubt:
-                distance = _squared_distance(points, point, centres, centre)
+                distance = squared_distance(points, point, centres, centre)
                 if distance < least:
                     least, nearest = distance, centre
     return nearest
@@ -262,7 +253,7 @@ def _add_residuals(
     width, slots = points.shape[1], -(-len(centres) // _GROUP) * _GROUP
     farthest = f32(radius * radius)
     for point in range(len(points)):
-        farthest = max(farthest, _squared_distance(points, point, middle, 0))
+        farthest = max(farthest, squared_distance(points, point, middle, 0))
     scale, doubt = f32(_LENGTH / np.sqrt(farthest)), np.int32(2 * _doubt(width))
     offsets = np.full(slots, 2**31 - 1, np.int32)  # padding scores under every centre
     for centre in range(len(centres)):

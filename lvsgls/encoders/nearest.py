@@ -20,7 +20,7 @@ from lvsgls.errors import LvsglsError
 from lvsgls.jit import helper, kernel
 from lvsgls.linalg import gram, matmul
 from lvsgls.parallel import chunks, parallel_map, serial_blas
-from lvsgls.products import PANEL, TILE, squared_norm, subtract_products, word_panels
+from lvsgls.products import PANEL, TILE, squared_distance, squared_norm, subtract_products, word_panels
 from lvsgls.settings import Between, check_value
 from lvsgls.simd import (
     LANES,
@@ -34,7 +34,6 @@ from lvsgls.simd import (
     padded,
     splat,
     store,
-    total,
 )
 
 f32 = np.float32
@@ -250,22 +249,6 @@ def _collect(
 
 
 @helper
-def _distance(queries: Floats, query: int, words: Floats, word: int) -> float:
-    size = words.shape[1]
-    ours, theirs = query * size, word * size
-    even = odd = splat(0.0)
-    for pair in range(size // (2 * LANES)):
-        at = 2 * LANES * pair
-        first = load(queries, ours + at) - load(words, theirs + at)
-        second = load(queries, ours + at + LANES) - load(words, theirs + at + LANES)
-        even, odd = even + first * first, odd + second * second
-    if size & LANES:
-        last = load(queries, ours + size - LANES) - load(words, theirs + size - LANES)
-        even += last * last
-    return total(even + odd)
-
-
-@helper
 def _sketch_square(sketches: Array, row: int) -> np.int32:
     square = np.int32(0)
     for j in range(sketches.shape[1]):
@@ -352,7 +335,7 @@ def _search(
         for row in range(len(rows)):  # the likeliest words set a radius ...
             for candidate in range(_collect(scores, row, home, limits[row], seen, masks, found)):
                 word = numbers[found[candidate]]
-                _insert(best, row, _entry(_distance(queries, rows[row], words, word), word))
+                _insert(best, row, _entry(squared_distance(queries, rows[row], words, word), word))
             radii[row] = np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[rows[row]]
         for index in range(len(home), len(groups)):  # ... and the groups that it reaches join
             group, is_reached = groups[index], False
@@ -369,7 +352,7 @@ def _search(
                 for candidate in range(_collect(scores, row, reached, needed, seen, masks, found)):
                     if scores[row, found[candidate]] < needed:
                         word = numbers[found[candidate]]
-                        entry = _entry(_distance(queries, query, words, word), word)
+                        entry = _entry(squared_distance(queries, query, words, word), word)
                         if entry < best[row, k - 1]:
                             _insert(best, row, entry)
                             radius = np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[query]
