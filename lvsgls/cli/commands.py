@@ -46,7 +46,8 @@ def report(arguments: Sequence[str]) -> int:
     if plot.average:
         plot.average = [name.strip() for name in options["plot.average"][-1].strip("[]").split(",")]
     results = load_results(*folders)
-    usual = folders[0] if len(folders) == 1 else folders[0] / "merged"
+    home = folders[0].parent if folders[0].is_file() else folders[0]
+    usual = home if len(folders) == 1 else home / "merged"
     output = expanded(options["output"][-1]) if "output" in options else usual
     if output == folders[0] and (output / "jobs").is_dir():  # a sweep that was killed has collected nothing
         write_results(output)

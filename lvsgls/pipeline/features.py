@@ -95,6 +95,7 @@ class _Batch:
         def reduce() -> list[Any]:
             return [reducer.transform(self.encodings(index)), self.extraction_seconds[index]]
 
+        key = self.channels[index].encoding_key() and key  # none once a user's function has been edited
         nested, seconds = self.cache.remember(derived_key(key, self.digest), reduce)
         return nested[:, : self.channels[index].pca_], seconds
 
