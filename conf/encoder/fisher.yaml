@@ -1,6 +1,7 @@
 name: fisher
 words: 64  # Gaussians
 descriptor_pca: 62  # the most dimensions kept of each descriptor, or null for no PCA
+whiten: false  # equalise the PCA's axes, then give each descriptor unit length
 positions: 1.0  # the weight of the appended x and y; 0 appends none
 pyramid: [1, [3, 1]]  # levels, each n for n x n regions or [rows, cols]
 samples: 250000  # training descriptors for the PCA and the Gaussians

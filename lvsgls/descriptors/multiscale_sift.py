@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.arrays import Floats, aligned_floats
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
+from lvsgls.jit import kernel
+from lvsgls.parallel import parallel_bands
 from lvsgls.settings import Count, NonNegative
+
+_COSINES = np.tile(np.cos(np.arange(8) * np.pi / 4), 16).astype(np.float32)
+_MIRRORED = np.arange(128, dtype=np.uint8).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()
 
 
 def multiscale_sift(
@@ -17,13 +23,15 @@ def multiscale_sift(
     blur: float = 0.15,
     contrast_floor: float = 0.0,
     root: bool = True,
+    flip_invariant: bool = False,
 ) -> Floats:
     """(rows, cols, 128 * len(patches)): `dense_sift` of each patch size, side by side.
 
     The grid is that of the smallest patch, and larger ones may reach past the border, whose gradients repeat.
     Each size is smoothed by a sigma of `blur` cells, and has a `contrast_floor` in proportion to its side.
+    With `flip_invariant`, a patch whose gradients point left on the whole is described as its mirror image.
     """
-    return MultiscaleSIFT(step, patches, blur, contrast_floor, root)(image)
+    return MultiscaleSIFT(step, patches, blur, contrast_floor, root, flip_invariant)(image)
 
 
 class MultiscaleSIFT(Descriptor):
@@ -37,6 +45,7 @@ class MultiscaleSIFT(Descriptor):
     blur: NonNegative = 0.15
     contrast_floor: NonNegative = 0.0
     root: bool = True
+    flip_invariant: bool = False
 
     def _scales(self) -> list[SIFT]:
         return [
@@ -62,4 +71,20 @@ class MultiscaleSIFT(Descriptor):
         out = aligned_floats(rows, cols, self.layers, 128)
         for layer, scale in enumerate(self._scales()):
             scale.fill(image, (least - scale.least_side()) // 2, out, layer)
+        if self.flip_invariant:
+            parallel_bands(lambda start, stop: _face_right(out[start:stop].reshape(-1, 128)), rows, out.size)
         return out.reshape(rows, cols, -1)
+
+
+@kernel
+def _face_right(descriptors: Floats) -> None:
+    """Mirror each of (n, 128) descriptors whose elements, times their orientations' cosines, sum to under 0."""
+    before = np.empty(128, np.float32)
+    for row in range(len(descriptors)):
+        descriptor, rightwards = descriptors[row], np.float32(0)
+        for j in range(128):
+            before[j] = descriptor[j]
+            rightwards += descriptor[j] * _COSINES[j]
+        if rightwards < 0:
+            for j in range(128):
+                descriptor[j] = before[_MIRRORED[j]]

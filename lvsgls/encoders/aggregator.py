@@ -24,6 +24,8 @@ from lvsgls.simd import padded
 f32 = np.float32
 _BLOCK = 1024  # descriptors projected at once
 _TASK = 32768  # descriptors for one thread
+_WHITENING_FLOOR = 0.005  # of the largest variance, added to each, so that noise is not blown up
+_LEAST_LENGTH = 1e-2  # of a whitened descriptor: a shorter one is the mean, but for rounding
 
 
 class Aggregator(Encoder):
@@ -39,6 +41,7 @@ class Aggregator(Encoder):
     power: Annotated[float, Between(0.01, 1)] = 0.5
     normalization: Literal["regions", "whole", "none"] = "regions"
     layers: Count = 1
+    whiten: bool = False
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         raise NotImplementedError
@@ -58,6 +61,8 @@ class Aggregator(Encoder):
         super().check(prefix)
         if self.samples < self.words:
             raise LvsglsError(f"{prefix}samples={self.samples} must be at least {prefix}words={self.words}.")
+        if self.whiten and not self.descriptor_pca:
+            raise LvsglsError(f"{prefix}whiten=true needs a number for {prefix}descriptor_pca.")
 
     def sample_size(self) -> int:
         return -(-self.samples // self.layers)
@@ -85,7 +90,9 @@ class Aggregator(Encoder):
         if self.descriptor_pca:
             pca = PCA(size - 2 * bool(self.positions)).fit(points)
             self.basis_ = np.zeros((points.shape[1], padded(size)), f32)
-            self.basis_[:, : len(pca.components_)] = pca.components_.T
+            variances = pca.explained_variance_ + (_WHITENING_FLOOR * pca.explained_variance_[0] or 1)
+            scales = variances**-0.5 if self.whiten else 1
+            self.basis_[:, : len(variances)] = pca.components_.T * scales
             self.origin_ = matmul(pca.mean_[None], self.basis_)[0]
         # A sample has lost its positions, and those of a dense grid are uniform.
         places = np.random.default_rng(seed).random((len(points), 2), f32) - f32(0.5)
@@ -134,7 +141,7 @@ class Aggregator(Encoder):
             points[:, : descriptors.shape[1]] = descriptors
         else:
             points = descriptors @ self.basis_
-            points -= self.origin_
+            _centre(points, self.origin_, self.whiten)
         if self.positions:
             points[:, size - 2], points[:, size - 1] = (places * f32(self.positions)).T
         return points
@@ -157,6 +164,17 @@ def _pool(mass: Floats, sums: Floats, owners: Array, scales: Floats, counts: Arr
 def _scale(values: Floats, factor: float) -> None:
     for j in range(len(values)):
         values[j] *= factor
+
+
+@kernel
+def _centre(points: Floats, origin: Floats, to_unit_length: bool) -> None:
+    for row in range(len(points)):
+        point = points[row]
+        for j in range(len(point)):
+            point[j] -= origin[j]
+    if to_unit_length:
+        for row in range(len(points)):
+            _scale(points[row], f32(1) / max(np.sqrt(squared_norm(points[row])), f32(_LEAST_LENGTH)))
 
 
 @kernel

@@ -53,3 +53,14 @@ def test_region_features_of_a_pair_hold_the_cross_correlation():
     spread = second.repeat(2, axis=0).repeat(2, axis=1)
     expected = np.einsum("yxi,yxj->ij", first[:, :-1], spread[:, 1:]) / (6 * 7)
     np.testing.assert_allclose(features[0, -25:].reshape(5, 5)[:2, 2:], expected, rtol=1e-5)
+
+
+def test_flip_invariant_sift_is_that_of_whichever_side_faces_right():
+    image = np.random.default_rng(0).random((37, 41), np.float32)  # its grid is symmetric
+    plain, mirrored = (lvsgls.multiscale_sift(side, 4, [16]) for side in (image, image[:, ::-1]))
+    rightwards = plain.reshape(7, 8, 16, 8).sum(axis=2) @ np.cos(np.arange(8) * np.pi / 4)
+    assert 0 < (rightwards < 0).mean() < 1
+    expected = np.where(rightwards[..., None] < 0, mirrored[:, ::-1], plain)
+    np.testing.assert_allclose(
+        lvsgls.multiscale_sift(image, 4, [16], flip_invariant=True), expected, atol=2e-3
+    )

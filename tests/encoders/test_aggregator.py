@@ -63,6 +63,19 @@ def test_matches_the_equations(kind, rows, cols, power, normalization):
 
 
 @both
+def test_whitening_gives_the_vector_of_descriptors_whitened_beforehand(kind):
+    training, image = descriptors(20, 20, 9), descriptors(15, 12, 9, seed=1)
+    encoder = kind(5, 4, 0, [1], whiten=True).fit([training])
+    pca = PCA(4).fit(training.reshape(-1, 9))
+    axes = pca.components_.T / np.sqrt(pca.explained_variance_ + 0.005 * pca.explained_variance_[0])
+    points = naive.unit((image.reshape(-1, 9) - pca.mean_) @ axes, axis=1)
+    expected = getattr(naive, kind.name)(points, *vocabulary(encoder))
+    expected = np.sign(expected) * np.sqrt(np.abs(expected))
+    expected = naive.unit(expected, axis=1) if kind is VLAD else expected
+    np.testing.assert_allclose(encoder.encode(image), naive.unit(expected).ravel(), atol=1e-3)
+
+
+@both
 def test_a_large_image_is_the_same_on_any_threads_and_as_its_tile(kind):
     tile = descriptors(30, 30, 3)
     encoder = kind(words=4, power=1, **PLAIN | {"pyramid": [3]}).fit([tile])
@@ -75,9 +88,10 @@ def test_a_large_image_is_the_same_on_any_threads_and_as_its_tile(kind):
 
 
 @both
-def test_flat_descriptors_keep_the_promised_shape(kind):
+@pytest.mark.parametrize("whiten", [False, True])
+def test_flat_descriptors_keep_the_promised_shape(kind, whiten):
     flat = np.zeros((6, 6, 10), np.float32)
-    encoder = kind(words=3).fit([flat])
+    encoder = kind(words=3, whiten=whiten).fit([flat])
     vectors = encoder.transform([flat, flat + 1])
     assert vectors.shape == (2, *encoder.encoding_shape(10))
     assert np.isfinite(vectors).all()
@@ -94,7 +108,12 @@ def test_fitting_again_forgets_the_first_vocabulary(kind):
 @both
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"words": 99}, "too few for words"), ({"layers": 3}, "layers=3"), ({"samples": 5}, "samples")],
+    [
+        ({"words": 99}, "too few for words"),
+        ({"layers": 3}, "layers=3"),
+        ({"samples": 5}, "samples"),
+        ({"whiten": True, "descriptor_pca": None}, "whiten=true needs"),
+    ],
 )
 def test_unsuitable_settings_are_named(kind, settings, message):
     with pytest.raises(LvsglsError, match=message):
