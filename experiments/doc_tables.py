@@ -15,6 +15,23 @@ SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}
 DESCRIPTORS = {"hog": "HOG", "sift_cell": "SIFT-", "self_similarity": "Self-similarity"}
 GLS_TABLES = {"scene15": "gls_table1", "caltech101": "gls_table2"}
 HEADLINE_GRIDS = {"scene15": (6, 8, 2), "caltech101": (8, 8, 2)}
+COMPUTING = r"^time\.(?!total$|compile$|cache_)"  # with what the cache saved
+ADDITIONS = {  # each row of experiment=beyond, and the row that it adds to
+    **dict.fromkeys(["LVS + angles", "LVS + element weights", "LVS over self-similarity"], "LVS"),
+    **dict.fromkeys(["GLS + matrix root", "GLS + matrix log", "GLS + mirror", "GLS of two fused"], "GLS"),
+    "GLS of two crossed": "GLS of two fused",
+    "GLS over LVS": "LVS",
+    "VLAD": "SIFT + LSC",
+    "VLAD + positions": "VLAD",
+    "VLAD + whitening": "VLAD + positions",
+    "Fisher": "SIFT + LSC",
+    "Fisher + positions": "Fisher",
+    "Fisher + RootSIFT": "Fisher + positions",
+    "Fisher + scales": "Fisher + RootSIFT",
+    "Fisher + flip invariance": "Fisher + scales",
+    "Fisher + colour": "Fisher + scales",
+    "Fisher + learned weights": "Fisher + colour",
+}
 Rows = Iterator[Iterable[object]]
 
 
@@ -141,6 +158,17 @@ def presets() -> Rows:
         yield f"`{label}`", SETS[dataset], train, accuracy, len(rows)
 
 
+def additions() -> Rows:
+    yield "Addition", "To", *SETS.values(), "Dimensions", "Seconds"
+    for label, base in ADDITIONS.items():
+        pairs = [
+            [where(results("beyond"), dataset=name, label=side) for side in (label, base)] for name in SETS
+        ]
+        dimensions = (f"{rows.dimension.mean():,.0f}" for rows in pairs[0][::-1])
+        times = (f"{rows.filter(regex=COMPUTING).sum(axis=1).mean():.0f}" for rows in pairs[0][::-1])
+        yield label, base, *(difference(*pair) for pair in pairs), " to ".join(dimensions), " to ".join(times)
+
+
 def speed() -> Rows:
     yield "Work", "Against", "Ratio", "Target", "Share of peak"
     for row in ratios().itertuples():
@@ -179,6 +207,7 @@ TABLES = [
     gls_claims,
     gls_peaks,
     presets,
+    additions,
     speed,
     whole_runs,
     threads,

@@ -20,8 +20,11 @@ EXPERIMENTS = [
         f"gls_{name}"
         for name in ("table1", "table2", "fig2", "fusion_scene15", "fusion_caltech101", "displacements")
     ),
+    "beyond",
 ]
-PRESETS = {"fast": "trials=5", "best": "trials=1"}  # each runs on both data sets
+_BOTH = ["dataset=scene15,caltech101", "trials=5"]
+_FIFTEEN = ["dataset=caltech101", "dataset.train=15", "dataset.test=15", "trials=5"]
+PRESETS = {"fast": [_BOTH], "best": [_BOTH, _FIFTEEN]}
 # No page and no thumbnails, since the data sets' images may not be passed on.
 PUBLISHED = (
     "results.csv",
@@ -30,6 +33,7 @@ PUBLISHED = (
     "figures/heat_map*.png",
     "figures/weight_maps*.png",
 )
+_ALSO_PUBLISHED = {"beyond": ("figures/cost.png",)}
 
 
 def publish(name: str) -> None:
@@ -38,7 +42,7 @@ def publish(name: str) -> None:
     write_report([RUNS / name], RUNS / name, plot)
     shutil.rmtree(REFERENCE / name, ignore_errors=True)
     (REFERENCE / name).mkdir(parents=True)
-    for pattern in PUBLISHED:
+    for pattern in PUBLISHED + _ALSO_PUBLISHED.get(name, ()):
         for path in (RUNS / name).glob(pattern):
             shutil.copy(path, REFERENCE / name)
 
@@ -52,9 +56,9 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.experiments or [*EXPERIMENTS, *PRESETS]:
         words = [f"experiment={name}", f"output={RUNS / name}", "report=false"]
-        words += ["dataset=scene15,caltech101", PRESETS[name]] if name in PRESETS else []
-        if not options.no_run and (code := lvsgls(words)):
-            raise SystemExit(code)
+        for more in [] if options.no_run else PRESETS.get(name, [[]]):
+            if code := lvsgls(words + more):
+                raise SystemExit(code)
         if (RUNS / name).exists():
             publish(name)
     rewrite_docs()

@@ -1,12 +1,12 @@
 # @package _global_
 # Each addition to the two papers, beside the configuration that it adds to.
-trials: 5
-plot: {title: "Beyond the papers", x: label}
+trials: 3
+plot: {title: "Beyond the papers", x: label, panel: dataset}
 hydra:
   mode: MULTIRUN
-  sweeper:
-    params:
-      dataset: scene15
+variants:
+  - {dataset: scene15}
+  - {dataset: caltech101, dataset.train: 15, dataset.test: 15}
 rows:
   - {label: LVS, descriptor: lvs}
   - {label: LVS + angles, descriptor: lvs_angles}
@@ -21,9 +21,12 @@ rows:
   - {label: GLS over LVS, descriptor: lvs, encoder: gls, encoder.grid: 2, encoder.displacements: axes}
   - {label: SIFT + LSC, descriptor: sift}
   - {label: VLAD, descriptor: sift, encoder: vlad, encoder.positions: 0}
+  - {label: VLAD + positions, descriptor: sift, encoder: vlad}
+  - {label: VLAD + whitening, descriptor: sift, encoder: vlad, encoder.whiten: true}
   - {label: Fisher, descriptor: sift, encoder: fisher, encoder.positions: 0}
   - {label: Fisher + positions, descriptor: sift, encoder: fisher}
   - {label: Fisher + RootSIFT, descriptor: sift, descriptor.root: true, encoder: fisher}
   - {label: Fisher + scales, channels: [&scales {descriptor: multiscale_sift, descriptor.step: 8, descriptor.contrast_floor: 0.1}]}
+  - {label: Fisher + flip invariance, channels: [{<<: *scales, descriptor.flip_invariant: true}]}
   - {label: Fisher + colour, channels: &both [*scales, {descriptor: color_statistics, descriptor.step: 8}]}
   - {label: Fisher + learned weights, channels: *both, weights: auto}
