@@ -22,6 +22,7 @@ SECTIONS = {
     "scale": "workloads.scale",
     "photos": "workloads.photos",
     "sizes": "widths.sizes",
+    "commands": "widths.commands",
     "threads": "widths.threads",
 }
 FOLDER = Path("outputs/reference/benchmarks")

@@ -1,7 +1,9 @@
 """Looking for cliffs: every descriptor and encoder on small, odd and large inputs, and on more threads."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from PIL import Image
 import lvsgls
 from experiments.benchmarks import processes
 from experiments.benchmarks.stages import seconds
+from lvsgls.cli.configs import opened
+from lvsgls.cli.plan import make_plan
 from lvsgls.data.demo import demo_images
 from lvsgls.parallel import available_cores
 
@@ -61,6 +65,32 @@ def sizes() -> Iterator[dict[str, Any]]:
                 **dict(zip(names, times, strict=True)),
             }
     yield {"work": "lvsgls --help", names[0]: 1000 * processes.python("-m", "lvsgls", "--help").seconds}
+
+
+def commands() -> Iterator[dict[str, Any]]:
+    """Seconds of a trial of each descriptor with its usual encoder and classifier, by command line and in Python."""
+    names = [*dict.fromkeys(descriptor.name for descriptor in DESCRIPTORS)]
+    common = "dataset.max_side=null dataset.subject=scenes dataset.train=0.5 cache=false"
+    for (height, width), count in zip(SHAPES, (1000, 200, 4), strict=True):
+        with tempfile.TemporaryDirectory() as folder:
+            pixels = [np.uint8(255 * picture(height + 50, width + 50, seed)) for seed in range(2)]
+            paths = [Path(folder, str(number % 2), f"{number}.jpg") for number in range(count)]
+            for number, path in enumerate(paths):
+                path.parent.mkdir(exist_ok=True)
+                top, left = divmod(number // 2, 50)
+                Image.fromarray(pixels[number % 2][top : top + height, left : left + width]).save(path)
+            line = f"dataset.root={folder} {common} descriptor={','.join(names)}"
+            trials = processes.lvsgls(line).results.set_index("descriptor")["time.total"]
+            with opened() as configs:
+                jobs = make_plan(line.split(), configs).jobs
+            for name, job in zip(names, jobs, strict=True):
+                model, half = job.model(), count // 2
+                fit = seconds(partial(model.fit, paths[:half], np.arange(half) % 2))
+                yield {
+                    "work": f"{name}, {count} images of {height} x {width}",
+                    "command_line_s": trials[name],
+                    "python_s": fit + seconds(partial(model.predict, paths[half:])),
+                }
 
 
 def threads() -> Iterator[dict[str, Any]]:

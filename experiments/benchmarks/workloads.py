@@ -87,6 +87,7 @@ def scale() -> Iterator[dict[str, Any]]:
                 "streaming_ms_small": 1000 * each[0],
                 "streaming_ms_large": 1000 * each[1],
                 "streaming_growth": each[1] / each[0],
+                **large.results.filter(regex=r"^(time|chosen)\.").iloc[0],
             }
 
 
