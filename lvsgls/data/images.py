@@ -24,7 +24,7 @@ _PLUGINS = ("Jpeg", "Png", "Tiff", "Ppm", "Bmp", "Gif", "WebP", "Jpeg2K")
 _SMALL_FILE = 1 << 19  # bytes that may be read before the header is checked
 _LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
 _ONE_OPENCV_THREAD = 98_000  # pixels up to which OpenCV resizes without a thread pool of its own
-_WIDTH, _HEIGHT, _PHOTOMETRIC, _ORIENTATION = 256, 257, 262, 274  # TIFF and EXIF tags
+_WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _ORIENTATION = 256, 257, 258, 262, 274  # TIFF and EXIF tags
 # EXIF orientation: (swap the axes, then row step, column step)
 _UPRIGHT = {
     2: (False, 1, -1),
@@ -252,7 +252,10 @@ def _pixels(picture: Image.Image, step: int = 1) -> Array:
         pixels = np.asarray(picture)
         if picture.format == "PPM" and picture.mode == "I":
             pixels = pixels.astype(np.uint16)
-        if pixels.dtype.kind == "u" and getattr(picture, "tag_v2", {}).get(_PHOTOMETRIC) == 0:
+        tags = getattr(picture, "tag_v2", {})
+        if tags.get(_BITS) == (12,):  # Pillow widens the type and not the values
+            pixels = pixels << 4 | pixels >> 8
+        if pixels.dtype.kind == "u" and tags.get(_PHOTOMETRIC) == 0:
             pixels = ~pixels  # a TIFF whose zero is white, which Pillow inverts only at 8 bits
         if "transparency" in picture.info:
             pixels = np.where(pixels == picture.info["transparency"], 65535, pixels)

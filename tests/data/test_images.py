@@ -117,6 +117,14 @@ def test_a_deep_tiff_whose_zero_is_white(tmp_path):
     assert_array_equal(read_image(path), as_image(GREY))
 
 
+def test_a_twelve_bit_tiff_reaches_white(tmp_path):
+    packed = np.frombuffer(bytes.fromhex("000fff8004000000"), "<u2")  # 0, 4095, 2048 and 1024
+    path = saved(tmp_path / "a.tif", packed[None])
+    sixteen, twelve = (struct.pack("<HHIH", 258, 3, 1, bits) for bits in (16, 12))
+    path.write_bytes(path.read_bytes().replace(sixteen, twelve, 1))
+    assert_allclose(read_image(path), [[0, 1, 0.5, 0.25]], atol=1e-3)
+
+
 def test_a_float_file_outside_the_range_is_stretched_and_not_clipped(tmp_path):
     image = read_image(saved(tmp_path / "a.tif", np.array([[-1, 0, 3]], np.float32)))
     assert_allclose(image, [[0, 0.25, 1]])
