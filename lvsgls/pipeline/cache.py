@@ -1,7 +1,8 @@
 """The stage cache: a disposable folder of results, named by digests of all that they depend on.
 
-Every name includes a digest of the package's own source, so no edit or upgrade can meet a stale entry. Files
-appear by renaming and are checked when read. A cache that is damaged, full or read-only just costs time.
+Every name includes a digest of the package's own source and its numeric libraries' versions, so no edit or
+upgrade can meet a stale entry. Files appear by renaming and are checked when read.
+A cache that is damaged, full or read-only just costs time.
 """
 
 import os
@@ -9,11 +10,11 @@ import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import PIL
 from filelock import FileLock
 
 from lvsgls.files import digest, digest_values
@@ -30,7 +31,8 @@ _SPARE_DISK = 2**30  # left free for results
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = sorted(path for path in package.rglob("*.py") if path.parent.name not in ("cli", "reporting"))
-    return digest_values([digest(path.read_bytes()) for path in files], np.__version__, PIL.__version__)
+    versions = [import_module(name).__version__ for name in ("numpy", "scipy", "numba", "PIL", "cv2")]
+    return digest_values([digest(path.read_bytes()) for path in files], versions)
 
 
 class Cache:
