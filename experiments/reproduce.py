@@ -23,7 +23,7 @@ EXPERIMENTS = [
     "beyond",
 ]
 _BOTH = ["dataset=scene15,caltech101", "trials=5"]
-_FIFTEEN = ["dataset=caltech101", "dataset.train=15", "dataset.test=15", "trials=5"]
+_FIFTEEN = ["dataset=caltech101", "dataset.train=15", "dataset.test=15", "trials=3"]
 PRESETS = {"fast": [_BOTH], "best": [_BOTH, _FIFTEEN]}
 # No page and no thumbnails, since the data sets' images may not be passed on.
 PUBLISHED = (

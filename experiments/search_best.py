@@ -23,6 +23,7 @@ SIFT = "descriptor=multiscale_sift descriptor.contrast_floor=0.1 descriptor.blur
 FOLDED = f"{SIFT} descriptor.flip_invariant=true {FISHER} encoder.whiten=true encoder.descriptor_pca=78"
 CANDIDATES = {
     "SIFT VLAD": f"{SIFT} descriptor.patches=[12,20,32,48] {VLAD} encoder.words=512 encoder.descriptor_pca=94",
+    "large SIFT VLAD": f"{SIFT} descriptor.patches=[40,60] {VLAD} encoder.words=256 encoder.descriptor_pca=94",
     "two-scale SIFT VLAD": f"{SIFT} descriptor.patches=[20,40] {VLAD} encoder.words=256 encoder.descriptor_pca=94",
     "flip-invariant SIFT": f"{FOLDED} descriptor.step=5 descriptor.patches=[8,12,20,32] encoder.words=128",
     "coarse flip-invariant SIFT": f"{FOLDED} descriptor.step=8 descriptor.patches=[12,24] encoder.words=64",
@@ -37,7 +38,7 @@ CANDIDATES = {
     "encoder.weighting=none encoder.pca=null",
 }
 PRESETS = {  # the weights only serve this search: a preset learns its own
-    "best": {"SIFT VLAD": 2, "flip-invariant SIFT": 1}
+    "best": {"SIFT VLAD": 2, "large SIFT VLAD": 1, "flip-invariant SIFT": 1}
     | dict.fromkeys(
         ["max-pooled SIFT", "self-similarity", "colour Fisher", "colour VLAD", "HOG moments"], 0.5
     ),

@@ -16,6 +16,17 @@ channels:
     encoder.positions: 1.2
     encoder.pyramid: [1]
     encoder.samples: 100000
+  - descriptor: multiscale_sift  # whole parts of objects
+    descriptor.patches: [40, 60]
+    descriptor.blur: 0.08
+    descriptor.contrast_floor: 0.1
+    encoder: vlad
+    encoder.words: 256
+    encoder.descriptor_pca: 94
+    encoder.whiten: true
+    encoder.positions: 1.2
+    encoder.pyramid: [1]
+    encoder.samples: 100000
   - descriptor: multiscale_sift  # texture, whichever way it faces
     descriptor.step: 5
     descriptor.patches: [8, 12, 20, 32]
