@@ -15,7 +15,6 @@ SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}
 DESCRIPTORS = {"hog": "HOG", "sift_cell": "SIFT-", "self_similarity": "Self-similarity"}
 GLS_TABLES = {"scene15": "gls_table1", "caltech101": "gls_table2"}
 HEADLINE_GRIDS = {"scene15": (6, 8, 2), "caltech101": (8, 8, 2)}
-COMPUTING = r"^time\.(?!total$|compile$|cache_)"  # with what the cache saved
 ADDITIONS = {  # each row of experiment=beyond, and the row that it adds to
     **dict.fromkeys(["LVS + angles", "LVS + element weights", "LVS over self-similarity"], "LVS"),
     **dict.fromkeys(["GLS + matrix root", "GLS + matrix log", "GLS + mirror", "GLS of two fused"], "GLS"),
@@ -50,6 +49,11 @@ def where(rows: pd.DataFrame, **settings: object) -> pd.DataFrame:
 
 def spread(rows: pd.DataFrame) -> str:
     return f"{rows.accuracy.mean():.1f} ± {rows.accuracy.std():.1f}"
+
+
+def seconds(rows: pd.DataFrame) -> float:
+    """Of a mean trial, counting what the cache saved."""
+    return rows.filter(regex=r"^time\.(?!total$|compile$|cache_)").sum(axis=1).mean()
 
 
 def papers(rows: pd.DataFrame) -> str:
@@ -150,12 +154,11 @@ def gls_peaks() -> Rows:
 
 
 def presets() -> Rows:
-    yield "Preset", "Data", "Training images a class", "Accuracy", "Trials"
+    yield "Preset", "Data", "Training images a class", "Accuracy", "Trials", "Minutes a trial"
     for (label, dataset, train), rows in results("fast", "best").groupby(
         ["label", "dataset", "dataset.train"]
     ):
-        accuracy = spread(rows) if len(rows) > 1 else f"{rows.accuracy.item():.1f}"
-        yield f"`{label}`", SETS[dataset], train, accuracy, len(rows)
+        yield f"`{label}`", SETS[dataset], train, spread(rows), len(rows), f"{seconds(rows) / 60:.1f}"
 
 
 def additions() -> Rows:
@@ -165,7 +168,7 @@ def additions() -> Rows:
             [where(results("beyond"), dataset=name, label=side) for side in (label, base)] for name in SETS
         ]
         dimensions = (f"{rows.dimension.mean():,.0f}" for rows in pairs[0][::-1])
-        times = (f"{rows.filter(regex=COMPUTING).sum(axis=1).mean():.0f}" for rows in pairs[0][::-1])
+        times = (f"{seconds(rows):.0f}" for rows in pairs[0][::-1])
         yield label, base, *(difference(*pair) for pair in pairs), " to ".join(dimensions), " to ".join(times)
 
 

@@ -25,6 +25,8 @@ CANDIDATES = {
     "SIFT VLAD": f"{SIFT} descriptor.patches=[12,20,32,48] {VLAD} encoder.words=512 encoder.descriptor_pca=94",
     "large SIFT VLAD": f"{SIFT} descriptor.patches=[40,60] {VLAD} encoder.words=256 encoder.descriptor_pca=94",
     "two-scale SIFT VLAD": f"{SIFT} descriptor.patches=[20,40] {VLAD} encoder.words=256 encoder.descriptor_pca=94",
+    "two-scale SIFT VLAD, not whitened": f"{SIFT} descriptor.patches=[20,40] encoder=vlad encoder.pyramid=[1] "
+    "encoder.samples=100000 encoder.positions=0.8 encoder.words=256 encoder.descriptor_pca=94",
     "flip-invariant SIFT": f"{FOLDED} descriptor.step=5 descriptor.patches=[8,12,20,32] encoder.words=128",
     "coarse flip-invariant SIFT": f"{FOLDED} descriptor.step=8 descriptor.patches=[12,24] encoder.words=64",
     "max-pooled SIFT": "descriptor=sift descriptor.step=6 descriptor.patch=24 descriptor.smoothing=1 "
