@@ -41,7 +41,7 @@ def main() -> None:
                 )
                 encoder = lvsgls.LSC(row["words"], sharpness=row["sharpness"])
                 descriptor = lvsgls.LVS(sift) if name == "lvs" else sift
-                log.add(row, validated_accuracy([gram_matrix(descriptor, encoder, sources)], labels))
+                log.add(row, validated_accuracy(gram_matrix(descriptor, encoder, sources), labels))
 
 
 if __name__ == "__main__":

@@ -37,9 +37,9 @@ def gram_matrix(descriptor: Descriptor, encoder: Encoder, sources: Sequence[Sour
     return sparse_gram.gram_matrix(fit_channels([Channel(descriptor, encoder, 300)], training, NoCache())[0])
 
 
-def validated_accuracy(matrices: Sequence[Floats], labels: Array, cost: float = 10) -> float:
-    """Five-fold accuracy, in percent, of an SVM on the sum of Gram matrices."""
-    matrix, right = np.sum(matrices, axis=0), 0
+def validated_accuracy(matrix: Floats, labels: Array, cost: float = 10) -> float:
+    """Five-fold accuracy, in percent, of an SVM on a Gram matrix."""
+    right = 0
     for fit, held in validation_folds(labels, count=5):
         duals = np.zeros((labels.max() + 1, len(fit)), np.float32)
         one_against_rest(matrix[np.ix_(fit, fit)], labels[fit], cost, 0.01, duals)
