@@ -18,6 +18,7 @@ _MODULES = {
     "descriptors.lvs_angles": "lvs_angles LVSAngles",
     "descriptors.multiscale_sift": "multiscale_sift MultiscaleSIFT",
     "descriptors.color_statistics": "color_statistics ColorStatistics",
+    "descriptors.pixel_patches": "pixel_patches PixelPatches",
     "descriptors.paired": "paired Paired",
     "descriptors.hog": "hog HOG",
     "descriptors.sift_cell": "sift_cell SiftCell",

@@ -28,6 +28,7 @@ DESCRIPTORS = [
     lvsgls.LVS(lvsgls.HOG(), size=5, metric="chi2"),
     lvsgls.MultiscaleSIFT(step=9),
     lvsgls.ColorStatistics(step=9),
+    lvsgls.PixelPatches(step=9),
 ]
 
 

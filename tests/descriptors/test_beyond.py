@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
+from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.preprocessing import scale
 
 import lvsgls
 from tests.pictures import texture
@@ -64,3 +67,41 @@ def test_flip_invariant_sift_is_that_of_whichever_side_faces_right():
     np.testing.assert_allclose(
         lvsgls.multiscale_sift(image, 4, [16], flip_invariant=True), expected, atol=2e-3
     )
+
+
+@given(
+    st.integers(1, 5),
+    st.integers(2, 5),
+    st.lists(st.integers(1, 4), min_size=1, max_size=3),
+    st.tuples(st.integers(0, 9), st.integers(0, 9)),
+    st.booleans(),
+    st.booleans(),
+)
+def test_pixel_patches_follow_their_equation(step, side, spacings, extra, color, flip_invariant):
+    span = (side - 1) * min(spacings)
+    image = np.random.default_rng(0).random((span + 1 + extra[0], span + 1 + extra[1], 1 + 2 * color))
+    found = lvsgls.pixel_patches(image, step, side, spacings, 0.1, color, flip_invariant)
+    assert found.shape[:2] == (extra[0] // step + 1, extra[1] // step + 1)
+    for spacing, layer in zip(spacings, np.split(found, len(spacings), axis=2), strict=True):
+        smoothed = gaussian_filter(image, 0.45 * np.sqrt(spacing**2 - 1), mode="nearest", axes=(0, 1))
+        padded = np.pad(smoothed, [(20, 20), (20, 20), (0, 0)], "edge")
+        for place in np.ndindex(found.shape[:2]):
+            top, left = 20 + np.floor(step * np.array(place) + span / 2 - spacing * (side - 1) / 2).astype(
+                int
+            )
+            patch = padded[top::spacing, left::spacing][:side, :side].transpose(2, 0, 1)
+            if flip_invariant and np.polyfit(np.arange(side), patch.mean(axis=(0, 1)), 1)[0] < 0:
+                patch = patch[..., ::-1]
+            expected = (patch - patch.mean()) / np.sqrt(patch.size * (patch.var() + 0.1**2))
+            np.testing.assert_allclose(layer[place], expected.ravel(), atol=1e-4)
+
+
+def test_pixel_patches_are_scikit_learns_patches_standardised():
+    image = np.random.default_rng(0).random((12, 15))
+    expected = scale(extract_patches_2d(image, (4, 4)).reshape(-1, 16), axis=1) / 4
+    found = lvsgls.pixel_patches(image, step=1, side=4, spacings=[1], noise=1e-4)
+    np.testing.assert_allclose(found.reshape(-1, 16), expected, atol=1e-5)
+
+
+def test_flat_pixel_patches_are_zero():
+    assert not lvsgls.pixel_patches(np.full((20, 30, 3), 0.7), color=True).any()

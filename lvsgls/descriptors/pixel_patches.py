@@ -1,0 +1,123 @@
+"""Patches of pixels, normalised for brightness and contrast (Coates, Ng and Lee 2011), at several scales."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lvsgls.arrays import Array, Floats
+from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.smoothing import smooth
+from lvsgls.jit import kernel
+from lvsgls.parallel import parallel_bands
+from lvsgls.settings import Between, Count
+
+f32 = np.float32
+_BLUR = 0.45  # a sigma, in spacings, that keeps the samples from aliasing
+
+
+def pixel_patches(
+    image: ArrayLike,
+    step: int = 4,
+    side: int = 6,
+    spacings: Sequence[int] = (1, 2, 4),
+    noise: float = 0.03,
+    color: bool = False,
+    flip_invariant: bool = False,
+) -> Floats:
+    """(rows, cols, n * len(spacings)): for each spacing, n = side * side samples v, or three times as many if `color`.
+
+    They are ordered by colour, row and column. Each is (v - mean) / sqrt(n (variance + noise^2)), on the image
+    smoothed by a sigma of 0.45 sqrt(spacing^2 - 1). The grid is that of the least spacing, and wider ones may
+    reach past the border, which repeats.
+    With `flip_invariant`, a patch that grows darker to the right on the whole is described as its mirror image.
+    """
+    return PixelPatches(step, side, spacings, noise, color, flip_invariant)(image)
+
+
+class PixelPatches(Descriptor):
+    """The settings of `pixel_patches`. Fisher vectors and VLAD take each spacing as a descriptor of its own."""
+
+    name = "pixel_patches"
+    worth_caching = False
+
+    step: Count = 4
+    side: Annotated[int, Between(2, 32)] = 6
+    spacings: Sequence[Annotated[int, Between(1, 64)]] = (1, 2, 4)
+    noise: Annotated[float, Between(1e-4, 1e4)] = 0.03
+    color: bool = False
+    flip_invariant: bool = False
+
+    @property
+    def needs_color(self) -> bool:
+        return self.color
+
+    @property
+    def layers(self) -> int:
+        return len(self.spacings)
+
+    def least_side(self) -> int:
+        return (self.side - 1) * min(self.spacings) + 1
+
+    def compute(self, image: Floats) -> Floats:
+        least, (height, width) = self.least_side(), image.shape[:2]
+        planes = np.ascontiguousarray(np.atleast_3d(image).transpose(2, 0, 1))
+        tops, lefts = (np.arange(0, length - least + 1, self.step)[:, None] for length in (height, width))
+        out = np.empty((len(tops), len(lefts), self.layers, self.side**2 * len(planes)), f32)
+        for layer, spacing in enumerate(self.spacings):
+            smoothed = np.stack([smooth(plane, _BLUR * (spacing**2 - 1) ** 0.5) for plane in planes])
+            offsets = spacing * np.arange(self.side) + (least - 1 - spacing * (self.side - 1)) // 2
+            ys, xs = (tops + offsets).clip(0, height - 1), (lefts + offsets).clip(0, width - 1)
+            settings = f32(self.noise), self.flip_invariant, out, layer
+            fill = partial(_fill, smoothed, ys, np.ascontiguousarray(xs.T, np.uint32), *settings)
+            parallel_bands(fill, len(out), 4 * out[:, :, 0].size)
+        return out.reshape(*out.shape[:2], -1)
+
+
+@kernel
+def _fill(
+    planes: Floats,
+    ys: Array,
+    xs: Array,
+    noise: float,
+    flips: bool,
+    out: Floats,
+    layer: int,
+    start: int,
+    stop: int,
+) -> None:
+    """Describe rows of patches that sample (colours, H, W) at ys (rows, side) and xs (side, cols)."""
+    (side, cols), size = xs.shape, out.shape[3]
+    # A whole row of patches at once, element by element, so that the sums run in SIMD lanes.
+    samples = np.empty((size, cols), f32)
+    mirrored = np.arange(size).reshape(len(planes), side, side)[:, :, ::-1].ravel()
+    for row in range(start, stop):
+        means, squares, slopes = np.zeros(cols, f32), np.zeros(cols, f32), np.zeros(cols, f32)
+        for element, (colour, i, j) in enumerate(np.ndindex(len(planes), side, side)):
+            line, places, values = planes[colour, ys[row, i]], xs[j], samples[element]
+            for col in range(cols):
+                values[col] = line[places[col]]
+        # Measured from the first sample, a flat patch is exactly zero.
+        firsts = samples[0].copy()
+        for element in range(size):
+            values, lever = samples[element], f32(2 * (element % side) - side + 1)
+            for col in range(cols):
+                values[col] -= firsts[col]
+                means[col] += values[col]
+                slopes[col] += lever * values[col]
+        means /= f32(size)
+        for element in range(size):
+            values = samples[element]
+            for col in range(cols):
+                values[col] -= means[col]
+                squares[col] += values[col] * values[col]
+        for col in range(cols):
+            scale, patch = f32(1) / np.sqrt(squares[col] + f32(size) * noise * noise), out[row, col, layer]
+            if flips and slopes[col] < 0:
+                for element in range(size):
+                    patch[element] = scale * samples[np.uint64(mirrored[element]), col]
+            else:
+                for element in range(size):
+                    patch[element] = scale * samples[element, col]
