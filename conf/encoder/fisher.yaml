@@ -9,4 +9,5 @@ power: 0.5  # signed power of every element
 normalization: regions  # l2: regions (each, then the whole), whole or none
 layers: 1  # descriptors at each position; a descriptor of several scales sets it
 threshold: 1.0e-6  # a Gaussian under this share of a descriptor's likeliest one is skipped
+intra: false  # give each Gaussian's two vectors unit length first
 suggests: {descriptor: sift, classifier: svm}

@@ -83,15 +83,15 @@ class LinearSVM(Classifier):
         def merit(steps: tuple[int, ...]) -> float:
             cost, weights = settings(steps)
             scores = problem.held_out_scores(cost, weights * scales, folds)
-            return _soft_accuracy(scores, labels[np.concatenate([held for _, held in folds])])
+            return soft_accuracy(scores, labels[np.concatenate([held for _, held in folds])])
 
-        self.cost_, self.weights_ = settings(_climb(merit, len(widths) + 1, free if folds else []))
+        self.cost_, self.weights_ = settings(climb(merit, len(widths) + 1, free if folds else []))
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
         if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin
             self.coef_, self.intercept_ = self.coef_ / 2, self.intercept_ / 2
 
 
-def _soft_accuracy(scores: Array, labels: Array) -> float:
+def soft_accuracy(scores: Array, labels: Array) -> float:
     """Mean per-class accuracy, with a step that is smooth near a tie."""
     rows = np.arange(len(labels))
     own = scores[rows, labels]
@@ -101,7 +101,7 @@ def _soft_accuracy(scores: Array, labels: Array) -> float:
     return float(np.average(right, weights=1 / np.bincount(labels)[labels]))
 
 
-def _climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:
+def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:
     """From all zeros, step one free coordinate at a time while the merit clearly rises."""
     merit, best, moved = cache(merit), (0,) * size, True
     while moved:

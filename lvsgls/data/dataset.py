@@ -14,6 +14,7 @@ import numpy as np
 from lvsgls.arrays import Array
 from lvsgls.data.demo import demo_images
 from lvsgls.data.downloads import PUBLISHED, fetch
+from lvsgls.data.images import MinSide
 from lvsgls.data.layouts import Entry, label_by_folders, settle_sides
 from lvsgls.data.listing import counted, list_folder, printable, some, unread_note
 from lvsgls.data.sources import Source, check_readable
@@ -36,6 +37,7 @@ class DatasetSettings:
     per_class: Count = 40  # the images in each class of the demo
     subject: Literal["scenes", "objects"] = "scenes"  # decides the defaults of descriptors and encoders
     max_side: Count | None = 300  # larger images are shrunk to it
+    min_side: MinSide = None  # smaller images are enlarged to it
 
     def __post_init__(self) -> None:
         if isinstance(self.root, os.PathLike):

@@ -4,7 +4,7 @@ import io
 import os
 from functools import cache
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,10 @@ from PIL import Image
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.settings import Count, check_value
+from lvsgls.settings import Between, Count, check_value
 
 MAX_PIXELS = 250_000_000
+MinSide = Annotated[int, Between(1, 4096)] | None
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".pgm", ".ppm", ".pbm", ".pnm"}
     | {".bmp", ".gif", ".webp", ".jp2"}
@@ -109,6 +110,14 @@ def shrink(image: Floats, max_side: int | None) -> Floats:
     return _resize(image, _fitted(image.shape[1], image.shape[0], max_side))
 
 
+def enlarge(image: Floats, min_side: int | None) -> Floats:
+    """A result of `as_image` with its longest side at least `min_side`; itself if it is that large."""
+    height, width = image.shape[:2]
+    if min_side is None or max(height, width) >= min_side:
+        return image
+    return _resize(image, _scaled(width, height, min_side))
+
+
 def _check_max_side(max_side: int | None) -> None:
     if max_side is not None and not (type(max_side) is int and max_side > 0):
         check_value("max_side", max_side, Count | None)
@@ -134,10 +143,14 @@ def _white(pixels: Array) -> float:
 
 def _fitted(width: int, height: int, max_side: int | None) -> tuple[int, int]:
     """The (width, height) after shrinking."""
-    longest = max(width, height)
-    if max_side is None or longest <= max_side:
+    if max_side is None or max(width, height) <= max_side:
         return width, height
-    return max(1, round(width * max_side / longest)), max(1, round(height * max_side / longest))
+    return _scaled(width, height, max_side)
+
+
+def _scaled(width: int, height: int, side: int) -> tuple[int, int]:
+    longest = max(width, height)
+    return max(1, round(width * side / longest)), max(1, round(height * side / longest))
 
 
 def _resize(image: Floats, size: tuple[int, int]) -> Floats:

@@ -42,6 +42,7 @@ class Aggregator(Encoder):
     normalization: Literal["regions", "whole", "none"] = "regions"
     layers: Count = 1
     whiten: bool = False
+    intra: bool = False
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         raise NotImplementedError
@@ -53,9 +54,6 @@ class Aggregator(Encoder):
     def _word_scales(self) -> Floats:
         """(words, orders) factors on the sums."""
         return np.ones((self.words, self.orders), f32)
-
-    def _normalises_words(self) -> bool:
-        return False
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -124,7 +122,7 @@ class Aggregator(Encoder):
         counts, scales = np.zeros(len(out)), self._word_scales()
         for mass, sums, owners in parallel_map(add_up, chunks(len(flat), _TASK)):
             _pool(mass, sums, owners, scales, counts, out)
-        settings = f32(self.power), self._normalises_words(), self.normalization == "regions"
+        settings = f32(self.power), self.intra, self.normalization == "regions"
         squares = _normalise(out.reshape(len(out), -1, size), counts, *settings)
         if not np.isfinite(squares):
             raise LvsglsError(OVERFLOW)

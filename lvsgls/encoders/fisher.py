@@ -17,7 +17,7 @@ from lvsgls.encoders.mixture import GaussianMixture, Threshold
 
 
 class Fisher(Aggregator):
-    """Each region's u_k for all k, then its v_k. The fitted Gaussians are `mixture_`."""
+    """Each region's u_k for all k, then its v_k; `intra` gives each unit length. It learns `mixture_`."""
 
     name: ClassVar[str] = "fisher"
     orders = 2

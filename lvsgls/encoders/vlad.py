@@ -30,6 +30,3 @@ class VLAD(Aggregator):
 
     def _accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats) -> None:
         self._centres.accumulate(points, cells, mass, sums)
-
-    def _normalises_words(self) -> bool:
-        return self.intra

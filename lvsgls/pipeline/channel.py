@@ -1,13 +1,28 @@
 """A channel: one descriptor with its encoder, and the names under which its stages are cached."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+from lvsgls.arrays import Floats
 from lvsgls.component import Component
+from lvsgls.data.images import enlarge
+from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom
 from lvsgls.encoders.base import Encoder
 from lvsgls.files import digest_values
 from lvsgls.pipeline.state import fitted_state, state_digest
+
+
+class Sides(NamedTuple):
+    """The limits of an image's longest side, in pixels."""
+
+    least: int | None = None
+    most: int | None = None
+
+    def load(self, source: Source, color: bool) -> Floats:
+        """The image within these limits. Where they conflict, `most` holds."""
+        least = self.least and min(self.least, self.most or self.least)
+        return enlarge(source.load(self.most, color), least)
 
 
 def _parts(descriptor: Descriptor) -> dict[str, Descriptor]:
@@ -23,9 +38,9 @@ def lineage(descriptor: Descriptor) -> list[Descriptor]:
     return [descriptor, *(link for part in _parts(descriptor).values() for link in lineage(part))]
 
 
-def descriptor_key(descriptor: Descriptor, max_side: int | None) -> str | None:
+def descriptor_key(descriptor: Descriptor, sides: Sides) -> str | None:
     """A digest of all that decides the descriptor array but the image; None if that cannot be known."""
-    parts: list[Any] = [max_side]
+    parts: list[Any] = [*sides]
     for link in lineage(descriptor):
         code = link.fingerprint() if isinstance(link, Custom) else type(link).__module__.startswith("lvsgls.")
         if not code:
@@ -50,6 +65,11 @@ class Channel(Component):
     descriptor: Descriptor
     encoder: Encoder
     max_side: int | None = None
+    min_side: int | None = None
+
+    @property
+    def sides(self) -> Sides:
+        return Sides(self.min_side, self.max_side)
 
     def encoding_key(self) -> str | None:
         """A digest of all that decides an image's encoding, including what the encoder has learned."""
@@ -57,4 +77,4 @@ class Channel(Component):
         if not type(encoder).__module__.startswith("lvsgls."):
             return None
         identity = type(encoder).__name__, encoder.version, encoder.encoding_settings()
-        return derived_key(descriptor_key(self.descriptor, self.max_side), identity, fitted_state(encoder))
+        return derived_key(descriptor_key(self.descriptor, self.sides), identity, fitted_state(encoder))

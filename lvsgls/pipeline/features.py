@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from lvsgls.encoders.reduction import RegionReducer
 from lvsgls.encoders.regions import RegionEncoder
 from lvsgls.files import digest_values
 from lvsgls.pipeline.cache import Cache
-from lvsgls.pipeline.channel import Channel, derived_key, descriptor_key
-from lvsgls.pipeline.meter import count, credit, stage
+from lvsgls.pipeline.channel import Channel, Sides, derived_key, descriptor_key
+from lvsgls.pipeline.meter import count, credit, metered, stage
 from lvsgls.pipeline.state import fitted_state
 from lvsgls.pipeline.streaming import Describer, extract, for_each, sample_descriptors
 
@@ -30,25 +31,24 @@ class Training(NamedTuple):
     shrinkages: Sequence[float]  # of the LDA that scores an encoder's dimensions
 
 
-def array_shape(descriptor: Descriptor, source: Source, max_side: int | None, cache: Cache) -> list[int]:
+def array_shape(descriptor: Descriptor, source: Source, sides: Sides, cache: Cache) -> list[int]:
     """The rows, columns and dimension of one input's descriptor array."""
 
     def shape() -> list[int]:
         found: list[int] = []
-        describer = Describer([descriptor], max_side)
+        describer = Describer([descriptor], sides)
         for_each([source], [0], lambda _: found.extend(describer.array(descriptor, source, {}).shape), "")
         return found
 
-    with stage("extract"):
-        return cache.remember(
-            derived_key(descriptor_key(descriptor, max_side), "shape", source.digest), shape
-        )
+    # Under a meter of its own, it is not credited as saved work: most of its time may have been compilation.
+    with stage("extract"), metered():
+        return cache.remember(derived_key(descriptor_key(descriptor, sides), "shape", source.digest), shape)
 
 
 def measure(channel: Channel, source: Source, cache: Cache) -> None:
     """Find the channel's shapes on one input, and refuse an encoder that does not suit the descriptor."""
     descriptor, encoder = channel.descriptor, channel.encoder
-    rows, cols, dimension = array_shape(descriptor, source, channel.max_side, cache)
+    rows, cols, dimension = array_shape(descriptor, source, channel.sides, cache)
     if descriptor.layers > 1 and hasattr(encoder, "layers"):
         encoder.set_params(layers=descriptor.layers)
     channel.descriptor_dimension_ = dimension
@@ -64,28 +64,37 @@ class _Batch:
         self.extraction_seconds: list[float] = []
 
     @cached_property
-    def _extracted(self) -> tuple[Floats, list[Floats]]:
+    def _extracted(self) -> list[Floats]:
         """Vectors that need no reduction lie side by side in one array, so that they are never copied."""
         shapes = [channel.encoding_shape_ for channel in self.channels]
         widths = [shape[0] for shape in shapes if len(shape) == 1]
-        vectors = np.empty((len(self.sources), sum(widths)), np.float32)
+        images, spare = len(self.sources), sum(prod(shape) for shape in shapes if len(shape) > 1)
+        # The spare end costs no memory until `rows` moves the reduced channels in.
+        self._room = np.empty(images * (sum(widths) + spare) if widths else 0, np.float32)
+        vectors = self._room[: images * sum(widths)].reshape(images, sum(widths))
         columns = iter(np.split(vectors, np.cumsum(widths)[:-1], axis=1))
-        outs = [next(columns) if len(s) == 1 else np.empty((len(vectors), *s), np.float32) for s in shapes]
+        outs = [next(columns) if len(s) == 1 else np.empty((images, *s), np.float32) for s in shapes]
         self.extraction_seconds = extract(self.channels, self.sources, self.cache, outs)
-        return vectors, outs
+        return outs
 
     def encodings(self, index: int) -> Floats:
-        return self._extracted[1][index]
+        return self._extracted[index]
 
     def rows(self, reducers: "Reducers") -> tuple[Floats, list[int]]:
-        """The classifier's (n, width) input, and each channel's share of the width."""
+        """The classifier's (n, width) input, and each channel's share of the width. It ends the batch's use."""
         blocks, seconds = zip(
             *(self._block(index, *pair) for index, pair in enumerate(reducers)), strict=True
         )
         if not self.extraction_seconds:
             credit(sum(seconds), "extract")
-        is_whole = all(reducer is None for reducer, _ in reducers)
-        return self._extracted[0] if is_whole else np.hstack(blocks), [block.shape[1] for block in blocks]
+        widths, reduced = [block.shape[1] for block in blocks], [r is not None for r, _ in reducers]
+        if all(reduced):
+            return np.hstack(blocks), widths
+        rows = self._room[: len(self.sources) * sum(widths)].reshape(-1, sum(widths))
+        if any(reduced):
+            for row in reversed(range(len(rows))):  # rows move towards the end, over ones that have gone
+                rows[row] = np.concatenate([block[row] for block in blocks])
+        return rows, widths
 
     def _block(self, index: int, reducer: RegionReducer | None, key: str | None) -> tuple[Floats, float]:
         """A channel's columns, and the seconds of the extraction that a cached reduction makes needless."""

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import Classifier
 from lvsgls.component import Component
+from lvsgls.data.images import MinSide
 from lvsgls.data.sources import Source, as_sources
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom
@@ -49,8 +50,9 @@ class ImageClassifier(ClassifierMixin, Component):
 
     `descriptor`, `encoder` and `classifier` are instances or their names on the command line; a descriptor may
     also be a function from an image to a (rows, cols, d) array. `channels`, a list of (descriptor, encoder)
-    pairs, replaces the first two and is fused with `weights`. Images are shrunk to `max_side`. `mirror` also
-    trains on flipped copies. `cache` is True for the shared stage cache, or a folder. `n_jobs` counts threads.
+    pairs, replaces the first two and is fused with `weights`. Images are shrunk to `max_side` and enlarged to
+    `min_side`. `mirror` also trains on flipped copies. `cache` is True for the shared stage cache, or a folder.
+    `n_jobs` counts threads.
     """
 
     descriptor: DescriptorLike = "sift"
@@ -63,13 +65,15 @@ class ImageClassifier(ClassifierMixin, Component):
     random_state: Natural = 0
     cache: bool | str | os.PathLike[str] = False
     n_jobs: Count | None = None
+    min_side: MinSide = None
 
     def unfitted_parts(self) -> tuple[list[Channel], Classifier]:
         """Checked copies of the channels and the classifier."""
         self.check()
         pairs = self.channels or [(self.descriptor, self.encoder)]
         channels = [
-            Channel(_component("descriptor", d), _component("encoder", e), self.max_side) for d, e in pairs
+            Channel(_component("descriptor", d), _component("encoder", e), self.max_side, self.min_side)
+            for d, e in pairs
         ]
         classifier = _component("classifier", self.classifier)
         for channel in channels:

@@ -19,7 +19,7 @@ from lvsgls.errors import LvsglsError, Unreadable
 from lvsgls.files import digest_values
 from lvsgls.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.pipeline.cache import Cache
-from lvsgls.pipeline.channel import Channel, descriptor_key, lineage
+from lvsgls.pipeline.channel import Channel, Sides, descriptor_key, lineage
 from lvsgls.pipeline.meter import count, credit, progress, stage
 from lvsgls.pipeline.shelf import Shelf
 
@@ -51,10 +51,10 @@ class Mirrored(Source):
 class Describer:
     """Computes several descriptors of an image, decoding it once and sharing what they have in common."""
 
-    def __init__(self, descriptors: Sequence[Descriptor], max_side: int | None) -> None:
-        self.max_side = max_side
+    def __init__(self, descriptors: Sequence[Descriptor], sides: Sides) -> None:
+        self.sides = sides
         self.links = {id(link): link for descriptor in descriptors for link in lineage(descriptor)}
-        self.keys = {number: descriptor_key(link, max_side) for number, link in self.links.items()}
+        self.keys = {number: descriptor_key(link, sides) for number, link in self.links.items()}
         self.shelves: dict[str, Shelf] = {}
         self.computed: list[None] = []  # one item for each array computed; appending is atomic
         self.saved: list[float] = []  # the seconds of each array read from the cache
@@ -102,7 +102,7 @@ class Describer:
                     descriptor.check_size(known[image][0])
                 raise
         if image not in known:
-            known[image] = _timed(source.load, self.max_side, descriptor.needs_color)
+            known[image] = _timed(self.sides.load, source, descriptor.needs_color)
         return _timed(descriptor.describe, known[image][0], before=known[image][1])
 
 
@@ -159,7 +159,7 @@ def sample_descriptors(
     order = sorted(range(len(sources)), key=lambda row: digest_values(sources[row].digest, seed))
     sources = [sources[row] for row in order]
     each = -(-wanted // min(len(sources), _SAMPLED_IMAGES))
-    describer, parts = Describer([channel.descriptor], channel.max_side), dict[int, Floats]()
+    describer, parts = Describer([channel.descriptor], channel.sides), dict[int, Floats]()
 
     def draw(row: int) -> None:
         descriptors = describer.array(channel.descriptor, sources[row], {})
@@ -187,7 +187,7 @@ def extract(
 
     Returns the seconds that each channel takes with no cache.
     """
-    describer = Describer([channel.descriptor for channel in channels], channels[0].max_side)
+    describer = Describer([channel.descriptor for channel in channels], channels[0].sides)
     missing = np.ones((len(sources), len(channels)), bool)
     seconds = np.zeros(missing.shape)
 

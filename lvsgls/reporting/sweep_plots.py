@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from lvsgls.arrays import Array
 from lvsgls.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import style
-from lvsgls.reporting.results import FINGERPRINT
+from lvsgls.reporting.results import COMPUTING_TIMES, FINGERPRINT
 from lvsgls.reporting.sweeps import NOT_APPLICABLE, Sweep, as_sweep, as_text, group_numbers
 from lvsgls.reporting.tables import decimals, metric_name, number, random_baseline
 
@@ -300,7 +300,7 @@ def draw_heat_map(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Non
 def costs(sweep: Sweep) -> pd.DataFrame:
     """Each configuration's mean dimensions and seconds. "time" is all computing, even what the cache saved."""
     known = sweep.summary.filter(regex=r"dimension$|^time\.").drop(columns=sweep.axes, errors="ignore")
-    stages = known.filter(regex=r"^time\.(?!total$|compile$|cache_)")
+    stages = known.filter(regex=COMPUTING_TIMES)
     known = known.assign(time=stages.sum(axis=1, min_count=1))
     return known.where(known > 0).dropna(axis=1, how="all")
 

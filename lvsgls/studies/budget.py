@@ -51,8 +51,8 @@ def estimate(job: Job, source: Source, train: int, test: int, stages: Cache) -> 
         images, descriptor = min(job.ratio.images, train + test), channels[0].descriptor
         if len(channels) > 1 or not isinstance(descriptor, Neighborhood):
             raise LvsglsError("study=ratio needs one descriptor of regions, such as descriptor=lvs.")
-        array_shape(descriptor, source, job.dataset.max_side, stages)
-        base = 4 * prod(array_shape(descriptor.base, source, job.dataset.max_side, stages))
+        array_shape(descriptor, source, channels[0].sides, stages)
+        base = 4 * prod(array_shape(descriptor.base, source, channels[0].sides, stages))
         shares = [
             (images * base, "Lower ratio.images."),
             (20 * images * job.ratio.queries, "Lower ratio.queries."),
@@ -62,7 +62,7 @@ def estimate(job: Job, source: Source, train: int, test: int, stages: Cache) -> 
     width, fewer = 0, "or dataset.train."
     for channel in channels:
         measure(channel, source, stages)
-        positions = prod(array_shape(channel.descriptor, source, channel.max_side, stages)[:2])
+        positions = prod(array_shape(channel.descriptor, source, channel.sides, stages)[:2])
         encoder, size, dimension = (
             channel.encoder,
             prod(channel.encoding_shape_),

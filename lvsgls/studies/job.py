@@ -104,6 +104,7 @@ class Job:
             classifier=build("classifier", self.classifier),
             weights=self.weights,
             max_side=self.dataset.max_side,
+            min_side=self.dataset.min_side,
             mirror=self.mirror,
             random_state=int(digest_values(self.seed, trial)[:8], 16),
             cache=cache,

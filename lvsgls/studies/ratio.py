@@ -16,7 +16,7 @@ from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.nearest import WordIndex
 from lvsgls.errors import LvsglsError
 from lvsgls.pipeline.cache import Cache
-from lvsgls.pipeline.channel import derived_key, descriptor_key
+from lvsgls.pipeline.channel import Sides, derived_key, descriptor_key
 from lvsgls.pipeline.meter import stage
 from lvsgls.pipeline.streaming import Describer, for_each
 
@@ -27,13 +27,13 @@ _TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0
 def distance_ratio(
     descriptor: Neighborhood,
     sources: Sequence[Source],
-    max_side: int | None,
+    sides: Sides,
     queries: int,
     seed: int,
     cache: Cache,
 ) -> dict[str, float]:
     """The mean and median ratio, the same without overlapping regions ("apart"), and the random baseline."""
-    bases = _base_arrays(descriptor, sources, max_side)
+    bases = _base_arrays(descriptor, sources, sides)
     size, joint = descriptor.size, JointSIFT(descriptor.base, descriptor.size)
     grids = np.array([base.shape[:2] for base in bases]) - size + 1
     starts = np.concatenate([[0], np.cumsum(grids.prod(axis=1))])
@@ -57,7 +57,7 @@ def distance_ratio(
         return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
 
     def nearest(space: Neighborhood) -> Array:
-        key = derived_key(descriptor_key(space, max_side), "nearest", [s.digest for s in sources], places)
+        key = derived_key(descriptor_key(space, sides), "nearest", [s.digest for s in sources], places)
         return cache.remember(key, lambda: _nearest_regions(space, sources, bases, places, reach))
 
     with stage("search"):
@@ -84,8 +84,8 @@ def distance_ratio(
     return metrics
 
 
-def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], max_side: int | None) -> list[Floats]:
-    describer, bases = Describer([descriptor], max_side), dict[int, Floats]()
+def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], sides: Sides) -> list[Floats]:
+    describer, bases = Describer([descriptor], sides), dict[int, Floats]()
 
     def describe(row: int) -> None:
         bases[row] = describer.array(descriptor.base, sources[row], {})

@@ -24,6 +24,18 @@ from lvsgls.files import atomic_path, digest_values
 FORMAT = 1
 
 
+def _later_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A job's settings that some stored records lack, at the values that those records were computed with."""
+    fishers = (key for key, value in settings.items() if key.endswith("encoder") and value == "fisher")
+    return {"dataset.min_side": None} | {f"{key}.intra": False for key in fishers}
+
+
+def identifying(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings by which a job's files are named, so that a new setting does not orphan finished trials."""
+    later = _later_settings(settings)
+    return {key: value for key, value in settings.items() if key not in later or value != later[key]}
+
+
 @dataclass
 class Record:
     """One configuration's result on one trial."""
@@ -45,7 +57,7 @@ class Record:
 
     def path(self, output: Path) -> Path:
         """Where the record lies in a result folder. Its details differ only in the suffix, .npz."""
-        job, revision = digest_values(self.settings)[:12], digest_values(self.inputs)[:8]
+        job, revision = digest_values(identifying(self.settings))[:12], digest_values(self.inputs)[:8]
         return output / "jobs" / job / f"trial-{self.trial}-{revision}.json"
 
 
@@ -64,8 +76,11 @@ def read_record(path: Path) -> Record | None:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:
-            return Record(**fields)
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+            record = Record(**fields)
+            for key, value in _later_settings(record.settings).items():
+                record.settings.setdefault(key, value)
+            return record
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
     raise LvsglsError(f"{path} has result format {fields['format']}: it needs a newer lvsgls.")
 

@@ -25,7 +25,7 @@ from lvsgls.studies.accuracy import fit_on, score
 from lvsgls.studies.budget import Budget, estimate
 from lvsgls.studies.job import Job
 from lvsgls.studies.ratio import distance_ratio
-from lvsgls.studies.records import Record, read_record, write_record
+from lvsgls.studies.records import Record, identifying, read_record, write_record
 
 _STAGES = (
     "learn_encoder",
@@ -60,7 +60,8 @@ class Runner:
 
     def dataset(self, job: Job) -> Dataset:
         """The job's data, listed and hashed once for all jobs."""
-        key = replace(job.dataset, train=None, test=None, subject="scenes", max_side=None), job.reads_arrays()
+        listed = replace(job.dataset, train=None, test=None, subject="scenes", max_side=None, min_side=None)
+        key = listed, job.reads_arrays()
         if key not in self._datasets:
             self._datasets[key] = load_dataset(*key)
         return self._datasets[key]
@@ -87,7 +88,7 @@ class Runner:
             return None
         settings = job.settings()
         names = [settings[kind][:40] for kind in ("descriptor", "encoder", "classifier")]
-        code = digest_values(settings, job.inputs(self.dataset(job)))[:8]
+        code = digest_values(identifying(settings), job.inputs(self.dataset(job)))[:8]
         return self.output / "models" / f"{'-'.join(names)}-{code}{'-all' * (self.save_model == 'all')}.npz"
 
     def missing_trials(self, job: Job) -> list[int]:
@@ -177,8 +178,8 @@ class Runner:
 
     def _ratio(self, job: Job, dataset: Dataset, record: Record) -> dict[str, Array]:
         model = job.model(record.trial)
-        descriptor = model.unfitted_parts()[0][0].descriptor
-        assert isinstance(descriptor, Neighborhood)
+        channel = model.unfitted_parts()[0][0]
+        assert isinstance(channel.descriptor, Neighborhood)
         rows = np.random.default_rng(model.random_state).permutation(distinct_images(dataset))[
             : job.ratio.images
         ]
@@ -186,7 +187,7 @@ class Runner:
         sources, stages = [dataset.sources[row] for row in rows], self.stages()
         with serial_blas():
             record.metrics = distance_ratio(
-                descriptor, sources, job.dataset.max_side, job.ratio.queries, model.random_state, stages
+                channel.descriptor, sources, channel.sides, job.ratio.queries, model.random_state, stages
             )
         stages.trim()
         return {}

@@ -33,7 +33,7 @@ class SharedPasses:
     def _members(job: Job) -> list[tuple[tuple[object, ...], Channel]]:
         return [
             (
-                (job.dataset, job.seed, job.trials, descriptor_key(channel.descriptor, channel.max_side)),
+                (job.dataset, job.seed, job.trials, descriptor_key(channel.descriptor, channel.sides)),
                 channel,
             )
             for channel in job.model().unfitted_parts()[0]

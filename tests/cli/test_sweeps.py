@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import lvsgls
 from lvsgls.studies import budget, records, runner
 from tests.pictures import stripes, texture, write_folder
 
@@ -232,3 +233,14 @@ def test_a_data_set_that_moved_counts_each_trial_once(cli, monkeypatch):
         monkeypatch.setenv("LVSGLS_DATA", place)
         assert cli(f"dataset=scene15 dataset.train=5 {GLS} report=false output=out").code == 0
         assert pd.read_csv("out/results.csv")["data.images"].tolist() == [images]
+
+
+def test_a_stored_job_keeps_its_folder_and_gains_the_settings_that_it_predates(cli):
+    shutil.copytree(Path(__file__).with_name("stored"), "out")
+    (stored,) = lvsgls.load_results("out").to_dict("records")
+    assert (stored["accuracy"], stored["encoder.intra"]) == (31.25, False)
+    line = "dataset.per_class=4 descriptor=sift encoder=fisher encoder.words=2 report=false output=out"
+    assert cli(line).code == 0
+    assert pd.read_csv("out/results.csv").job.tolist() == ["af85a11764d0"]
+    assert cli(f"{line} encoder.intra=false,true dataset.min_side=null,200").code == 0
+    assert pd.read_csv("out/results.csv").job.value_counts().tolist() == [1] * 4

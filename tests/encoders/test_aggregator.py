@@ -40,11 +40,12 @@ def test_matches_vlfeat(kind, power):
     ("rows", "cols", "power", "normalization"),
     [(31, 23, 0.5, "regions"), (9, 7, 0.7, "whole"), (1, 2, 1, "none"), (2, 1, 0.5, "regions")],
 )
-def test_matches_the_equations(kind, rows, cols, power, normalization):
+@pytest.mark.parametrize("intra", [False, True])
+def test_matches_the_equations(kind, rows, cols, power, normalization, intra):
     training, image = descriptors(20, 20, 2 * 9), descriptors(rows, cols, 2 * 9, seed=1)
-    encoder = kind(5, 4, 2.0, [1, 2, [3, 1]], power=power, normalization=normalization, layers=2).fit(
-        [training]
-    )
+    encoder = kind(
+        5, 4, 2.0, [1, 2, [3, 1]], power=power, normalization=normalization, layers=2, intra=intra
+    ).fit([training])
     pca = PCA(4).fit(training.reshape(-1, 9))
     np.testing.assert_allclose(np.abs(pca.components_ @ encoder.basis_[:, :4]), np.eye(4), atol=1e-3)
     points = np.empty((rows, cols, 2, 6))
@@ -55,7 +56,7 @@ def test_matches_the_equations(kind, rows, cols, power, normalization):
     for region in naive.regions(points, [(1, 1), (2, 2), (3, 1)]):
         part = getattr(naive, kind.name)(region, *vocabulary(encoder))
         part = np.sign(part) * np.abs(part) ** power
-        part = naive.unit(part, axis=1) if kind is VLAD else part
+        part = naive.unit(part, axis=1) if intra else part
         parts.append(naive.unit(part) if normalization == "regions" else part)
     expected = np.ravel(parts) if normalization == "none" else naive.unit(np.ravel(parts))
     assert encoder.encoding_shape(18) == expected.shape

@@ -1,6 +1,7 @@
 import resource
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
+from lvsgls.data.sources import as_sources
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.cache_folder import cache_folder, stored_files
+from lvsgls.pipeline.channel import Sides
+from lvsgls.pipeline.features import array_shape
 from lvsgls.pipeline.meter import metered
 from lvsgls.pipeline.shelf import Shelf
 from tests.pictures import striped_images
@@ -171,3 +175,11 @@ def test_fits_that_share_a_cache_agree_even_as_they_evict_each_other(cap, monkey
     with ThreadPoolExecutor(4) as pool:
         for grid, found in zip(grids := [1, 1, 2, 2] * 2, pool.map(scores, grids), strict=True):
             np.testing.assert_array_equal(found, expected[grid])
+
+
+def test_probing_a_shape_is_never_counted_as_saved_work(tmp_path):
+    probe = partial(array_shape, HOG(), as_sources([np.eye(40)])[0], Sides(), Cache(tmp_path))
+    shape = probe()
+    with metered() as meter:
+        assert probe() == shape
+    assert not meter.saved

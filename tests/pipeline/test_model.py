@@ -164,3 +164,39 @@ def test_missing_labels_and_groups_are_refused(gap):
     for y, groups in ((holed, None), (LABELS, holed)):
         with pytest.raises(lvsgls.LvsglsError, match="missing values"):
             MODELS["gls"]().fit(IMAGES, y, groups)
+
+
+def test_unlike_channels_give_the_columns_that_each_gives_alone():
+    vectors, reduced = (SIFT(step=4), LSC(words=16)), (HOG(), GLS(grid=2, maps=2, pca=10))
+    channels = [reduced, vectors, (HOG(), lvsgls.Mean(grid=3, weighting="none", pca=None)), vectors]
+    together = ImageClassifier(channels=channels).fit(IMAGES, LABELS)
+    apart = [ImageClassifier(*pair).fit(IMAGES, LABELS).features(IMAGES) for pair in channels]
+    np.testing.assert_array_equal(together.features(IMAGES), np.hstack(apart))
+
+
+@pytest.mark.parametrize(
+    ("sides", "shape"),
+    [
+        ({"min_side": 90}, (60, 90)),
+        ({"min_side": 20}, (20, 30)),
+        ({"min_side": 90, "max_side": 45}, (30, 45)),
+        ({"min_side": 90, "max_side": None}, (60, 90)),
+    ],
+)
+def test_small_images_are_enlarged_but_not_past_max_side(sides, shape):
+    shapes = set()
+
+    def describe(image):
+        shapes.add(image.shape)
+        return image[..., None]
+
+    small = [image[:20, :30] for image in IMAGES]
+    ImageClassifier(describe, lvsgls.Mean(grid=1, pca=None), "lda", **sides).fit(small, LABELS).predict(small)
+    assert shapes == {shape}
+
+
+def test_neither_the_cache_nor_a_saved_model_forgets_min_side(tmp_path):
+    MODELS["gls"](cache=True).fit(IMAGES, LABELS).predict(UNSEEN)
+    expected = MODELS["gls"](min_side=100).fit(IMAGES, LABELS).class_scores(UNSEEN)
+    MODELS["gls"](min_side=100, cache=True).fit(IMAGES, LABELS).save(tmp_path / "model.npz")
+    np.testing.assert_array_equal(lvsgls.load_model(tmp_path / "model.npz").class_scores(UNSEEN), expected)

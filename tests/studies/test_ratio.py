@@ -4,6 +4,7 @@ import pytest
 import lvsgls
 from lvsgls.data.sources import as_sources
 from lvsgls.pipeline.cache import NoCache
+from lvsgls.pipeline.channel import Sides
 from lvsgls.studies.ratio import distance_ratio
 from tests.naive import lvs as naive
 from tests.pictures import texture
@@ -12,7 +13,7 @@ IMAGES = [texture(50 + 9 * seed, 80 - 6 * seed, seed) for seed in range(4)]
 
 
 def ratios(descriptor, images):
-    return distance_ratio(descriptor, as_sources(images), None, 10_000, 0, NoCache())
+    return distance_ratio(descriptor, as_sources(images), Sides(), 10_000, 0, NoCache())
 
 
 @pytest.mark.parametrize(("size", "settings"), [(2, {"type": "B"}), (3, {"rule": "A", "metric": "l1"})])
