@@ -9,6 +9,7 @@ import pandas as pd
 
 import lvsgls
 from experiments.benchmarks.__main__ import ratios
+from lvsgls.reporting.results import COMPUTING_TIMES
 
 REFERENCE = Path("outputs/reference")
 SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}
@@ -28,6 +29,8 @@ ADDITIONS = {  # each row of experiment=beyond, and the row that it adds to
     "Fisher + RootSIFT": "Fisher + positions",
     "Fisher + scales": "Fisher + RootSIFT",
     "Fisher + flip invariance": "Fisher + scales",
+    "Fisher + intra": "Fisher + scales",
+    "Fisher + pixel patches": "Fisher + scales",
     "Fisher + colour": "Fisher + scales",
     "Fisher + learned weights": "Fisher + colour",
 }
@@ -53,7 +56,7 @@ def spread(rows: pd.DataFrame) -> str:
 
 def seconds(rows: pd.DataFrame) -> float:
     """Of a mean trial, counting what the cache saved."""
-    return rows.filter(regex=r"^time\.(?!total$|compile$|cache_)").sum(axis=1).mean()
+    return rows.filter(regex=COMPUTING_TIMES).sum(axis=1).mean()
 
 
 def papers(rows: pd.DataFrame) -> str:

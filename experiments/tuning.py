@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers import sparse_gram
@@ -34,7 +35,8 @@ def training_images(name: str, train: int | None = None) -> tuple[list[Source], 
 def gram_matrix(descriptor: Descriptor, encoder: Encoder, sources: Sequence[Source]) -> Floats:
     """Of an encoder that uses no labels, fitted to these sources."""
     training = Training(sources, np.zeros(len(sources), int), None, TUNING_SEED, ())
-    return sparse_gram.gram_matrix(fit_channels([Channel(descriptor, encoder, 300)], training, NoCache())[0])
+    channel = Channel(descriptor, clone(encoder), 300)
+    return sparse_gram.gram_matrix(fit_channels([channel], training, NoCache())[0])
 
 
 def validated_accuracy(matrix: Floats, labels: Array, cost: float = 10) -> float:

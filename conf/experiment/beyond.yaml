@@ -28,5 +28,7 @@ rows:
   - {label: Fisher + RootSIFT, descriptor: sift, descriptor.root: true, encoder: fisher}
   - {label: Fisher + scales, channels: [&scales {descriptor: multiscale_sift, descriptor.step: 8, descriptor.contrast_floor: 0.1}]}
   - {label: Fisher + flip invariance, channels: [{<<: *scales, descriptor.flip_invariant: true}]}
+  - {label: Fisher + intra, channels: [{<<: *scales, encoder.intra: true}]}
+  - {label: Fisher + pixel patches, channels: [*scales, {descriptor: pixel_patches, descriptor.step: 8}]}
   - {label: Fisher + colour, channels: &both [*scales, {descriptor: color_statistics, descriptor.step: 8}]}
   - {label: Fisher + learned weights, channels: *both, weights: auto}
