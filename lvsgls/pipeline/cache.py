@@ -58,6 +58,10 @@ class Cache:
         """The per-image arrays of one stage, which may fill that `share` of the room."""
         return Shelf(self._path(key), int(self.room() * share)) if key else None
 
+    def holds(self, key: str | None) -> bool:
+        """Whether `remember` is likely to find a result. Another process may add or remove it at any time."""
+        return bool(self.is_on and key and self._path(key).with_suffix(".npz").exists())
+
     def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
         """`compute()`, or its stored result. Of several processes one computes and the others wait."""
         if key is None:

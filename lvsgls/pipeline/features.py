@@ -1,7 +1,7 @@
 """Fitting the channels, and turning sources into the rows that a classifier takes."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 from typing import Any, NamedTuple
 
@@ -121,8 +121,7 @@ def fit_channels(
     batch = _Batch(channels, training.sources, cache)
     for channel in channels:
         measure(channel, training.sources[0], cache)
-    for channel in channels:
-        _learn_encoder(channel, training, batch)
+    _learn_encoders(channels, training, batch)
     reducers = [_fit_reducer(index, training, batch) for index in range(len(channels))]
     with stage("reduce"):
         return *batch.rows(reducers), reducers
@@ -135,18 +134,28 @@ def feature_rows(
     return _Batch(channels, sources, cache).rows(reducers)[0]
 
 
-def _learn_encoder(channel: Channel, training: Training, batch: _Batch) -> None:
-    def learn() -> dict[str, Any]:
-        encoder = clone(channel.encoder)
-        samples = sample_descriptors(channel, training.sources, training.seed, batch.cache)
+def _learn_encoders(channels: Sequence[Channel], training: Training, batch: _Batch) -> None:
+    keys: dict[Channel, str | None] = {}
+    for channel in channels:
+        if channel.encoder.sample_size():
+            labels = training.labels if channel.encoder.uses_labels() else None
+            keys[channel] = derived_key(
+                channel.encoding_key(), "learned", batch.digest, labels, training.seed
+            )
+    drawn: dict[Channel, dict[int, Floats]] = {}
+
+    def learn(channel: Channel) -> dict[str, Any]:
+        if channel not in drawn:
+            lacking = [other for other, key in keys.items() if other is channel or not batch.cache.holds(key)]
+            found = sample_descriptors(lacking, training.sources, training.seed, batch.cache)
+            drawn.update(zip(lacking, found, strict=True))
+        encoder, samples = clone(channel.encoder), drawn.pop(channel)
         encoder.learn_from(list(samples.values()), training.labels[list(samples)], training.seed)
         return fitted_state(encoder)
 
-    if channel.encoder.sample_size():
+    for channel, key in keys.items():
         with stage("learn_encoder"):
-            labels = training.labels if channel.encoder.uses_labels() else None
-            key = derived_key(channel.encoding_key(), "learned", batch.digest, labels, training.seed)
-            for name, value in batch.cache.remember(key, learn).items():
+            for name, value in batch.cache.remember(key, partial(learn, channel)).items():
                 setattr(channel.encoder, name, value)
 
 

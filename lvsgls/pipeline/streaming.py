@@ -152,25 +152,35 @@ def for_each(
 
 
 def sample_descriptors(
-    channel: Channel, sources: Sequence[Source], seed: int, cache: Cache
-) -> dict[int, Floats]:
-    """About `encoder.sample_size()` random descriptors, by their source's number. Its order plays no part."""
-    wanted = channel.encoder.sample_size()
+    channels: Sequence[Channel], sources: Sequence[Source], seed: int, cache: Cache
+) -> list[dict[int, Floats]]:
+    """For each channel, about `encoder.sample_size()` random descriptors, by their source's number.
+
+    An image is decoded once for all. Neither the other channels nor the sources' order plays a part.
+    """
     order = sorted(range(len(sources)), key=lambda row: digest_values(sources[row].digest, seed))
     sources = [sources[row] for row in order]
-    each = -(-wanted // min(len(sources), _SAMPLED_IMAGES))
-    describer, parts = Describer([channel.descriptor], channel.sides), dict[int, Floats]()
+    describer = Describer([channel.descriptor for channel in channels], channels[0].sides)
+    samples = [dict[int, Floats]() for _ in channels]
 
     def draw(row: int) -> None:
-        descriptors = describer.array(channel.descriptor, sources[row], {})
-        _check_dimension(channel, descriptors)
-        parts[row] = sample_rows(descriptors, each, (seed, row))
+        known: Known = {}
+        for channel, parts in lacking:
+            descriptors = describer.array(channel.descriptor, sources[row], known)
+            _check_dimension(channel, descriptors)
+            each = -(-channel.encoder.sample_size() // min(len(sources), _SAMPLED_IMAGES))
+            parts[row] = sample_rows(descriptors, each, (seed, row))
 
     with describer.using(cache):
         for batch in chunks(len(sources), _SAMPLED_IMAGES):  # small images give too few, so go on
-            if sum(map(len, parts.values())) < 0.9 * wanted:
+            lacking = [
+                (channel, parts)
+                for channel, parts in zip(channels, samples, strict=True)
+                if sum(map(len, parts.values())) < 0.9 * channel.encoder.sample_size()
+            ]
+            if lacking:
                 for_each(sources, range(batch.start, batch.stop), draw, "Sampling descriptors")
-    return {order[row]: parts[row] for row in range(len(parts))}
+    return [{order[row]: parts[row] for row in range(len(parts))} for parts in samples]
 
 
 def _check_dimension(channel: Channel, descriptors: Floats) -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
-from lvsgls.data.sources import as_sources
+from lvsgls.data.sources import Source, as_sources
 from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.cache_folder import cache_folder, stored_files
 from lvsgls.pipeline.channel import Sides
@@ -183,3 +183,15 @@ def test_probing_a_shape_is_never_counted_as_saved_work(tmp_path):
     with metered() as meter:
         assert probe() == shape
     assert not meter.saved
+
+
+def test_channels_share_one_decoding_of_their_samples_and_skip_what_is_learned(monkeypatch):
+    loads, load = [], Source.load
+    monkeypatch.setattr(Source, "load", lambda source, *how: loads.append(source) or load(source, *how))
+    channels = [(SIFT(step=step), LSC(words=8)) for step in (4, 5, 6)]
+    ImageClassifier(channels=channels).fit(IMAGES, LABELS)
+    assert len(loads) == 2 * len(IMAGES) + len(channels)  # samples, encodings, and a probe of each shape
+    ImageClassifier(channels=channels[1:], cache=True).fit(IMAGES, LABELS)
+    with metered() as meter:
+        ImageClassifier(channels=channels, cache=True).fit(IMAGES, LABELS)
+    assert meter.counts["descriptor_arrays"] == 2 * len(IMAGES)
