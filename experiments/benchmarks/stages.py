@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 import lvsgls
 from experiments.tuning import training_images
 
-MODULES = ("lvs_stages", "gls_stages", "global_descriptors", "aggregators")
+MODULES = ("lvs_stages", "gls_stages", "global_descriptors", "patches", "aggregators")
 _SECONDS, _MOST_ROUNDS = 0.8, 15
 
 
