@@ -164,6 +164,14 @@ def presets() -> Rows:
         yield f"`{label}`", SETS[dataset], train, spread(rows), len(rows), f"{seconds(rows) / 60:.1f}"
 
 
+def other_sets() -> Rows:
+    yield "Data", "SIFT + LSC", "With `min_side=160`", "`fast`", "`best`", "`best` − the better SIFT + LSC"
+    for name, rows in pd.read_csv(REFERENCE / "other_sets" / "results.csv").groupby("dataset"):
+        models = [where(rows, label=label) for label in ("SIFT + LSC", "SIFT + LSC enlarged", "fast", "best")]
+        baseline = max(models[:2], key=lambda model: model.accuracy.mean())
+        yield f"`{name}`", *map(spread, models), difference(models[-1], baseline)
+
+
 def additions() -> Rows:
     yield "Addition", "To", *SETS.values(), "Dimensions", "Seconds"
     for label, base in ADDITIONS.items():
@@ -213,6 +221,7 @@ TABLES = [
     gls_claims,
     gls_peaks,
     presets,
+    other_sets,
     additions,
     speed,
     whole_runs,

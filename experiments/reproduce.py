@@ -12,6 +12,7 @@ from lvsgls.cli.configs import opened
 from lvsgls.cli.main import main as lvsgls
 from lvsgls.cli.plan import make_plan
 from lvsgls.reporting.report import write_report
+from lvsgls.reporting.results import load_results
 
 RUNS = Path("outputs/runs")
 EXPERIMENTS = [
@@ -25,6 +26,14 @@ EXPERIMENTS = [
 _BOTH = ["dataset=scene15,caltech101", "trials=5"]
 _FIFTEEN = ["dataset=caltech101", "dataset.train=15", "dataset.test=15", "trials=3"]
 PRESETS = {"fast": [_BOTH], "best": [_BOTH, _FIFTEEN]}
+# Each folder here that holds class folders is a data set. docs/results.md says how the published ones are made.
+OTHER_SETS = Path("outputs/other_sets")
+_ON_OTHER_SETS = (
+    ["descriptor=sift", "label=SIFT + LSC"],
+    ["descriptor=sift", "label=SIFT + LSC enlarged", "dataset.min_side=160"],
+    ["experiment=fast"],
+    ["experiment=best"],
+)
 # No page and no thumbnails, since the data sets' images may not be passed on.
 PUBLISHED = (
     "results.csv",
@@ -47,20 +56,38 @@ def publish(name: str) -> None:
             shutil.copy(path, REFERENCE / name)
 
 
+def commands(name: str) -> list[list[str]]:
+    """The arguments of each run that makes up a published folder."""
+    if name != OTHER_SETS.name:
+        return [[f"experiment={name}", *more] for more in PRESETS.get(name, [[]])]
+    return [
+        ["dataset=folder", f"dataset.root={root}", "dataset.train=0.5", "trials=5", *model]
+        for root in sorted(OTHER_SETS.glob("*/"))
+        for model in _ON_OTHER_SETS
+    ]
+
+
+def publish_other_sets() -> None:
+    """Only the outcomes, since the settings hold this machine's paths."""
+    rows = load_results(RUNS / OTHER_SETS.name)
+    rows["dataset"] = [Path(root).name for root in rows["dataset.root"]]
+    (REFERENCE / OTHER_SETS.name).mkdir(exist_ok=True)
+    kept = rows.filter(regex=r"^(dataset|label|trial|accuracy|split|count\.\w+_images|data\.fingerprint)$")
+    kept.to_csv(REFERENCE / OTHER_SETS.name / "results.csv", index=False)
+
+
 def main() -> None:
+    names = [*EXPERIMENTS, *PRESETS, OTHER_SETS.name]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "experiments", nargs="*", metavar="EXPERIMENT", help=", ".join([*EXPERIMENTS, *PRESETS])
-    )
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=", ".join(names))
     parser.add_argument("--no-run", action="store_true", help="publish what outputs/runs/ already holds")
     options = parser.parse_args()
-    for name in options.experiments or [*EXPERIMENTS, *PRESETS]:
-        words = [f"experiment={name}", f"output={RUNS / name}", "report=false"]
-        for more in [] if options.no_run else PRESETS.get(name, [[]]):
-            if code := lvsgls(words + more):
+    for name in options.experiments or names:
+        for words in [] if options.no_run else commands(name):
+            if code := lvsgls([*words, f"output={RUNS / name}", "report=false"]):
                 raise SystemExit(code)
         if (RUNS / name).exists():
-            publish(name)
+            publish_other_sets() if name == OTHER_SETS.name else publish(name)
     rewrite_docs()
 
 
