@@ -6,7 +6,7 @@ Names are imported on first use, so `import lvsgls` itself is instant and change
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = {
     "errors": "LvsglsError",
