@@ -207,12 +207,6 @@ def whole_runs() -> Rows:
         yield row.work, *(f"{ours:.{digits}f} / {peer:.{digits}f}" for ours, peer, digits in pairs)
 
 
-def threads() -> Rows:
-    rows = pd.read_csv(REFERENCE / "benchmarks" / "threads.csv").set_index("work").filter(regex=r"^x")
-    yield "Speed-up on this many threads", *(name[1:] for name in rows)
-    yield from ((work, *(f"{value:.1f}" for value in row)) for work, row in rows.iterrows())
-
-
 TABLES = [
     lvs_accuracy,
     lvs_claims,
@@ -225,7 +219,6 @@ TABLES = [
     additions,
     speed,
     whole_runs,
-    threads,
 ]
 
 

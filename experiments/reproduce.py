@@ -87,7 +87,10 @@ def main() -> None:
             if code := lvsgls([*words, f"output={RUNS / name}", "report=false"]):
                 raise SystemExit(code)
         if (RUNS / name).exists():
-            publish_other_sets() if name == OTHER_SETS.name else publish(name)
+            if name == OTHER_SETS.name:
+                publish_other_sets()
+            else:
+                publish(name)
     rewrite_docs()
 
 
