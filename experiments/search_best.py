@@ -97,11 +97,9 @@ def main() -> None:
         for preset, own in members.items():
             weights = sums[preset] = fitted_weights(matrices, list(own), labels)
             sums |= {f"{preset} without {name}": weights | {name: 0.0} for name in own}
-            sums |= {
-                f"{preset} with {name}": weights | {name: 1.0}
-                for name in others
-                if repr(others[name]) not in map(repr, own.values())
-            }
+            held = set(map(state_digest, own.values()))
+            lacking = [name for name, channel in others.items() if state_digest(channel) not in held]
+            sums |= {f"{preset} with {name}": weights | {name: 1.0} for name in lacking}
         for title, weights in sums.items():
             right = left_out_scores(matrices, weights, labels).argmax(axis=1) == labels
             log.add({"dataset": dataset, "channels": title}, round(100 * float(right.mean()), 2))

@@ -46,6 +46,9 @@ class Cache:
     def _path(self, key: str) -> Path:
         return self.folder / digest_values(key, _code_digest())
 
+    def _result_path(self, key: str) -> Path:
+        return self._path(key).with_suffix(".npz")
+
     def room(self) -> int:
         """The bytes that one stage may write: half the cap, so that it cannot push out its own start."""
         try:
@@ -60,13 +63,13 @@ class Cache:
 
     def holds(self, key: str | None) -> bool:
         """Whether `remember` is likely to find a result. Another process may add or remove it at any time."""
-        return bool(self.is_on and key and self._path(key).with_suffix(".npz").exists())
+        return key is not None and self._result_path(key).exists()
 
     def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
         """`compute()`, or its stored result. Of several processes one computes and the others wait."""
         if key is None:
             return compute()
-        path = self._path(key).with_suffix(".npz")
+        path = self._result_path(key)
         with ExitStack() as held:
             with stage("cache_load"):
                 if (found := _read(path)) is None and self.room() > 0:
@@ -122,6 +125,9 @@ class NoCache(Cache):
 
     def shelf(self, key: str | None, share: float = 1) -> None:
         return None
+
+    def holds(self, key: str | None) -> bool:
+        return False
 
     def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
         return compute()

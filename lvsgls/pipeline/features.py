@@ -65,7 +65,7 @@ class _Batch:
 
     @cached_property
     def _extracted(self) -> list[Floats]:
-        """Vectors that need no reduction lie side by side in one array, so that they are never copied."""
+        """Vectors that need no reduction lie side by side in one array, so that they are never held twice."""
         shapes = [channel.encoding_shape_ for channel in self.channels]
         widths = [shape[0] for shape in shapes if len(shape) == 1]
         images, spare = len(self.sources), sum(prod(shape) for shape in shapes if len(shape) > 1)

@@ -23,9 +23,8 @@ from lvsgls.studies.records import Record, read_details, read_record, read_recor
 
 GROUPS = ("dataset", "descriptor", "encoder", "classifier")
 FINGERPRINT = "data.fingerprint"
-COMPUTING_TIMES = (
-    r"^time\.(?!total$|compile$|cache_)"  # the columns that add up to a trial's work, saved or not
-)
+# The columns that add up to a trial's work, saved or not.
+COMPUTING_TIMES = r"^time\.(?!total$|compile$|cache_)"
 
 _SETTING_ORDER = ("study", *GROUPS, "channels")
 _OUTCOME_GROUPS = ("paper", "chosen", "time", "count", "data", "version")
