@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 from tuning import Log, gram_matrix, training_images
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.svm import climb, soft_accuracy
 from lvsgls.cli.configs import opened
 from lvsgls.cli.plan import make_plan
+from lvsgls.core.arrays import Array, Floats
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
-from lvsgls.pipeline.state import state_digest
+from lvsgls.storage.state import state_digest
 
 SIFT = "descriptor=multiscale_sift descriptor.contrast_floor=0.1 descriptor.blur=0.08 encoder.samples=100000"
 VLAD = f"{SIFT} encoder=vlad encoder.descriptor_pca=94 encoder.pyramid=[1] encoder.positions=1.2"

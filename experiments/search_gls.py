@@ -17,17 +17,17 @@ from typing import Any
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import AUTO_SHRINKAGES
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.parallel import parallel_map, threads
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.splits import split
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.self_similarity import SelfSimilarity
 from lvsgls.descriptors.sift_cell import SiftCell
-from lvsgls.encoders.reduction import USUAL_COMPONENTS
 from lvsgls.encoders.regions import GLC, GLS, Mean
-from lvsgls.encoders.selection import choose_dimensions
-from lvsgls.parallel import parallel_map, threads
+from lvsgls.reduction.reducer import USUAL_COMPONENTS
+from lvsgls.reduction.selection import choose_dimensions
 
 RESULTS = Path(__file__).parents[1] / "outputs" / "reference" / "search_gls" / "results.csv"
 COLUMNS = ["dataset", "descriptor", "encoder", "change", "accuracy", "cpu_seconds", "settings"]

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers import sparse_gram
 from lvsgls.classifiers.dual import one_against_rest
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.validation import validation_folds
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.sources import Source
 from lvsgls.data.splits import split
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
-from lvsgls.pipeline.cache import NoCache
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.features import Training, fit_channels
-from lvsgls.validation import validation_folds
+from lvsgls.storage.cache import NoCache
 
 TUNING_SEED = 1000
 

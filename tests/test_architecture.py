@@ -6,8 +6,11 @@ import pytest
 import lvsgls
 
 PACKAGE = Path(lvsgls.__file__).parent
-LAYERS = ["", "data", "descriptors", "classifiers", "encoders", "pipeline", "studies", "reporting", "cli"]
-OWNERS = {"pandas": "reporting", "matplotlib": "reporting", "hydra": "cli", "omegaconf": "cli"}
+LAYERS = [
+    *("core", "storage", "data", "vocabulary", "classifiers", "reduction", "encoders", "descriptors"),
+    *("pipeline", "studies", "reporting", "cli"),
+]
+OWNERS = {"matplotlib": ["reporting"], "hydra": ["cli"], "omegaconf": ["cli"]}
 
 
 def imported_modules(path):
@@ -22,7 +25,7 @@ def imported_modules(path):
 def test_imports_flow_one_way(layer):
     for path in set((PACKAGE / layer).glob("*.py")) - {PACKAGE / "__main__.py"}:
         for top, *rest in imported_modules(path):
-            assert OWNERS.get(top, layer) == layer, f"{path} imports {top}"
+            assert layer in OWNERS.get(top, [layer]), f"{path} imports {top}"
             if top == "lvsgls" and rest and rest[0] in LAYERS:
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{path} imports {rest}"
 

@@ -14,7 +14,7 @@ import lvsgls
 PROGRAM = """
 import numpy, lvsgls
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.pipeline.cache import Cache
+from lvsgls.storage.cache import Cache
 print(lvsgls.__file__, Cache().remember("key", lambda: round(float(smooth(numpy.ones((3, 3), "f"), 1.0).sum()))))
 """
 
@@ -43,7 +43,7 @@ def test_two_cold_starts_at_once_run_even_if_no_folder_can_be_written(tmp_path, 
 def test_a_failed_write_does_not_leave_old_machine_code_in_use(tmp_path, monkeypatch):
     def add(number):
         path = tmp_path / "edited.py"
-        path.write_text(f"from lvsgls.jit import kernel\n@kernel\ndef add(x): return x + {number}\n")
+        path.write_text(f"from lvsgls.core.jit import kernel\n@kernel\ndef add(x): return x + {number}\n")
         return runpy.run_path(str(path), run_name="__main__")["add"](1)
 
     assert add(1) == 2

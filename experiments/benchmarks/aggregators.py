@@ -6,8 +6,8 @@ from scipy.sparse import csc_array
 from experiments.benchmarks.comparison import Comparison
 from lvsgls.descriptors.sift import dense_sift
 from lvsgls.encoders.fisher import Fisher
-from lvsgls.encoders.pca import PCA
 from lvsgls.encoders.vlad import VLAD
+from lvsgls.reduction.pca import PCA
 from tests.naive import vlfeat, vlfeat_encoders
 
 f32 = np.float32

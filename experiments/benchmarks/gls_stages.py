@@ -14,13 +14,13 @@ import sklearn.decomposition
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from experiments.benchmarks.comparison import Comparison
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.lda import LDA
-from lvsgls.descriptors.autocorrelation import displacement_offsets, region_features
+from lvsgls.core.arrays import Array, Floats
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.self_similarity import SelfSimilarity
 from lvsgls.descriptors.sift_cell import SiftCell
-from lvsgls.encoders.reduction import RegionReducer
+from lvsgls.encoders.autocorrelation import displacement_offsets, region_features
+from lvsgls.reduction.reducer import RegionReducer
 
 CELL, GRID, SHRINKAGE = 4, 4, 0.03
 OFFSETS = displacement_offsets("paper", 1)

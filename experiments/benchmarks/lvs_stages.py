@@ -14,9 +14,9 @@ import lvsgls
 from experiments.benchmarks.comparison import Comparison
 from experiments.benchmarks.peer_stack import numpy_lvs
 from experiments.tuning import training_images
-from lvsgls.arrays import Floats
+from lvsgls.core.arrays import Floats
 from lvsgls.descriptors.distances import METRICS
-from lvsgls.encoders.nearest import WordIndex, search_basis
+from lvsgls.vocabulary.nearest import WordIndex, search_basis
 from tests.naive import vlfeat
 
 WORDS, SAMPLES = 1024, 100_000

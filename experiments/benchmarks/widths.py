@@ -14,8 +14,8 @@ from experiments.benchmarks import processes
 from experiments.benchmarks.stages import seconds
 from lvsgls.cli.configs import opened
 from lvsgls.cli.plan import make_plan
+from lvsgls.core.parallel import available_cores
 from lvsgls.data.demo import demo_images
-from lvsgls.parallel import available_cores
 
 SHAPES = ((64, 64), (251, 299), (3000, 4000))
 DESCRIPTORS = [

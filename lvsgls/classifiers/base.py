@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lvsgls.arrays import Array
-from lvsgls.component import Component
-from lvsgls.errors import LvsglsError
-from lvsgls.settings import Auto
+from lvsgls.core.arrays import Array
+from lvsgls.core.component import Component
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.settings import Auto
 
 AUTO_SHRINKAGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FLOATS = (np.float64, np.float32)  # either is kept as it is; anything else becomes the first

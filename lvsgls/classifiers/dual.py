@@ -7,9 +7,9 @@ working set whose matrix stays in the processor's cache, and the set grows until
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.jit import helper, kernel
-from lvsgls.parallel import parallel_map
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.parallel import parallel_map
 
 f32 = np.float32
 _MOST_PASSES = 300  # over one working set

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array
 from lvsgls.classifiers.base import AUTO_SHRINKAGES, Classifier
 from lvsgls.classifiers.naive_bayes import LikelihoodClassifier, NaiveBayesFusion
 from lvsgls.classifiers.scatter import Scatter
 from lvsgls.classifiers.tuning import best_shrinkage, held_out_reach, principal_folds
-from lvsgls.errors import LvsglsError
-from lvsgls.linalg import matmul
-from lvsgls.settings import Auto, NonNegative, Positive
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.linalg import matmul
+from lvsgls.core.settings import Auto, NonNegative, Positive
 
 # A sum over channels averages away the noise that shrinkage guards against, but not the bias that it adds.
 _FUSED_SHARE = 0.2

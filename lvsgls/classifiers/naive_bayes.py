@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 
-from lvsgls.arrays import Array
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.tuning import tuning_folds
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import parallel_map, serial_blas
-from lvsgls.settings import Auto, Count, NonNegative
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import parallel_map, serial_blas
+from lvsgls.core.settings import Auto, Count, NonNegative
 
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
 

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from lvsgls.arrays import Array
 from lvsgls.classifiers.lda import LDA
+from lvsgls.core.arrays import Array
 
 
 class PLDA(LDA):

@@ -5,11 +5,11 @@ from typing import Self
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from lvsgls.arrays import Array
 from lvsgls.classifiers.spectrum import spectrum
-from lvsgls.component import Component
-from lvsgls.linalg import gram, matmul
-from lvsgls.parallel import serial_blas
+from lvsgls.core.arrays import Array
+from lvsgls.core.component import Component
+from lvsgls.core.linalg import gram, matmul
+from lvsgls.core.parallel import serial_blas
 
 _LEAST_VARIATION = 1e-24  # of the means' spread; less is rounding
 _LEAST_SHRINKAGE = 1e-10  # anything less is lost in rounding, and counts as none

@@ -6,11 +6,11 @@ slab of columns that fits the processor's cache.
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.jit import kernel
-from lvsgls.linalg import gram
-from lvsgls.parallel import chunks, parallel_map
-from lvsgls.simd import LANES, broadcast, load, store
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import kernel
+from lvsgls.core.linalg import gram
+from lvsgls.core.parallel import chunks, parallel_map
+from lvsgls.core.simd import LANES, broadcast, load, store
 
 _ROWS = 8 * LANES
 _SLAB = 1024

@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.parallel import chunks, parallel_map, serial_blas
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.parallel import chunks, parallel_map, serial_blas
 
 # By item size: an eigenvalue under this share of the largest is rounding.
 _NULL_SHARE = {4: 1e-6, 8: 1e-12}

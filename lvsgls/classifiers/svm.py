@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.dual import one_against_rest
 from lvsgls.classifiers.sparse_gram import gram_matrix
-from lvsgls.errors import LvsglsError
-from lvsgls.linalg import matmul
-from lvsgls.parallel import serial_blas
-from lvsgls.settings import Auto, Count, NonNegative, Positive
-from lvsgls.validation import validation_folds
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.linalg import matmul
+from lvsgls.core.parallel import serial_blas
+from lvsgls.core.settings import Auto, Count, NonNegative, Positive
+from lvsgls.core.validation import validation_folds
 
 _USUAL_COST = 10.0  # for rows of unit length
 _COST_STEP, _WEIGHT_STEP, _MOST_STEPS = 10.0, 2.0, 3

@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from lvsgls.arrays import Array
 from lvsgls.classifiers.scatter import class_means
 from lvsgls.classifiers.spectrum import spectrum
-from lvsgls.linalg import gram
-from lvsgls.parallel import parallel_map, serial_blas
-from lvsgls.validation import validation_folds
+from lvsgls.core.arrays import Array
+from lvsgls.core.linalg import gram
+from lvsgls.core.parallel import parallel_map, serial_blas
+from lvsgls.core.validation import validation_folds
 
 FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
 _MOST_ROWS = 3200  # the cost of a fold is cubic in its rows

@@ -7,9 +7,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.files import expanded
-from lvsgls.settings import Count, check_value
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.paths import expanded
+from lvsgls.core.settings import Count, check_value
 
 _RETRIED_AT_ONCE = 64  # inputs: enough to keep the threads busy, and few to go through singly
 
@@ -61,10 +61,10 @@ def predict(arguments: Sequence[str]) -> int:
     if len(names) < 2:
         raise LvsglsError("Name a model and some images: lvsgls predict MODEL IMAGE_OR_FOLDER...")
 
+    from lvsgls.core.meter import metered
     from lvsgls.data.sources import find_images
     from lvsgls.descriptors.custom import SavedArrays
     from lvsgls.pipeline.channel import lineage
-    from lvsgls.pipeline.meter import metered
     from lvsgls.pipeline.model_file import load_model
     from lvsgls.reporting.spreadsheet import write_csv, write_rows
 
@@ -132,7 +132,7 @@ def _model_file(path: Path) -> Path:
 
 def cache(arguments: Sequence[str]) -> int:
     """lvsgls cache [clear]"""
-    from lvsgls.pipeline.cache_folder import cache_folder, size_cap, stored_files
+    from lvsgls.storage.cache_folder import cache_folder, size_cap, stored_files
 
     if list(arguments) not in ([], ["show"], ["clear"]):
         raise unknown_choice("cache command", " ".join(arguments), ["show", "clear"])

@@ -14,8 +14,8 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from lvsgls.cli.locations import CONF
-from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.files import expanded
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.paths import expanded
 
 GROUPS = ("dataset", "descriptor", "encoder", "classifier")
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from lvsgls.cli.configs import Configs, dotted
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.paths import expanded
+from lvsgls.core.registry import named
+from lvsgls.core.settings import setting_types
 from lvsgls.data.dataset import DatasetSettings
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.files import expanded
-from lvsgls.pipeline.registry import named
-from lvsgls.settings import setting_types
 from lvsgls.studies.job import Job, Part, RatioSettings, inner_prefix
 
 Point = dict[str, Any]

@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from lvsgls.cli.configs import Configs
 from lvsgls.cli.plan import Plan
-from lvsgls.parallel import available_cores, threads
+from lvsgls.core.parallel import available_cores, threads
 from lvsgls.studies.budget import check_fits
 from lvsgls.studies.job import Job
 from lvsgls.studies.runner import Runner

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from lvsgls import __version__
 from lvsgls.cli import commands
 from lvsgls.cli.locations import CONF
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 
 _COMMANDS = {"report": commands.report, "predict": commands.predict, "cache": commands.cache}
 _USAGE = """\

@@ -9,10 +9,18 @@ from hydra.core.override_parser.types import Override, QuotedString, Transformer
 from hydra.errors import HydraException
 
 from lvsgls.cli.configs import Configs
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 
 Axes = dict[str, list[Any]]  # each key's values; more than one make a sweep
-_AS_TYPED = ("dataset.root", "output", "label", "plot.title", "plot.reference")
+_AS_TYPED = (
+    "dataset.root",
+    "dataset.test_root",
+    "dataset.pattern",
+    "output",
+    "label",
+    "plot.title",
+    "plot.reference",
+)
 _MOST_VALUES = 10_000
 
 

@@ -12,10 +12,11 @@ from lvsgls.cli.configs import GROUPS, Configs, dotted, plain
 from lvsgls.cli.jobs import JobBuilder, Point
 from lvsgls.cli.overrides import Axes, parse_axes
 from lvsgls.cli.plots import plot_options
-from lvsgls.errors import LvsglsError, unknown_choice
-from lvsgls.files import digest_values, expanded
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.paths import expanded
+from lvsgls.core.settings import Count, check_settings, check_value
 from lvsgls.reporting.options import PlotOptions
-from lvsgls.settings import Count, check_settings, check_value
 from lvsgls.studies.job import Job
 from lvsgls.studies.records import read_records
 

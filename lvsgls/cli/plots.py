@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.settings import check_settings
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.statistics import parse_selection
-from lvsgls.settings import check_settings
 
 Settings = Mapping[str, Any]
 

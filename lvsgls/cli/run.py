@@ -13,10 +13,10 @@ from omegaconf import OmegaConf
 from lvsgls.cli.configs import Configs, opened
 from lvsgls.cli.launch import jobs_at_once, launch, launcher_kind
 from lvsgls.cli.plan import Plan, make_plan
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
+from lvsgls.core.paths import expanded
 from lvsgls.data.listing import counted
-from lvsgls.errors import LvsglsError
-from lvsgls.files import expanded
-from lvsgls.parallel import threads
 from lvsgls.reporting.results import write_results
 from lvsgls.reporting.tables import summary_text
 from lvsgls.studies.budget import Budget, check_fits

@@ -3,52 +3,25 @@
 import os
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 
-from lvsgls.arrays import Array
+from lvsgls.core.arrays import Array
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.data.demo import demo_images
 from lvsgls.data.downloads import PUBLISHED, fetch
-from lvsgls.data.images import MinSide
 from lvsgls.data.layouts import Entry, label_by_folders, settle_sides
 from lvsgls.data.listing import counted, list_folder, printable, some, unread_note
+from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import Source, check_readable
 from lvsgls.data.tables import label_by_table
-from lvsgls.errors import LvsglsError
-from lvsgls.files import digest_values, expanded
-from lvsgls.settings import Between, Count, check_settings
-
-Fraction = Annotated[float, Between(0, 1, open=True)]
-
-
-@dataclass(frozen=True)
-class DatasetSettings:
-    """Which images to use, and how many of each class to train and test on."""
-
-    name: Literal["demo", "scene15", "caltech101", "folder"] = "demo"
-    root: str | None = None  # a folder of class folders, or a CSV file
-    train: Count | Fraction | None = None  # per class; None: the given split, or the data set's usual share
-    test: Count | Fraction | None = None  # per class, at most; None: the rest
-    per_class: Count = 40  # the images in each class of the demo
-    subject: Literal["scenes", "objects"] = "scenes"  # decides the defaults of descriptors and encoders
-    max_side: Count | None = 300  # larger images are shrunk to it
-    min_side: MinSide = None  # smaller images are enlarged to it
-
-    def __post_init__(self) -> None:
-        if isinstance(self.root, os.PathLike):
-            object.__setattr__(self, "root", os.fspath(self.root))
-        check_settings(self, "dataset.")
-        if (
-            isinstance(self.train, float)
-            and isinstance(self.test, float)
-            and self.train + self.test > 1 + 1e-9
-        ):
-            raise LvsglsError(f"dataset.train={self.train} and dataset.test={self.test} add up to over 1.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +37,10 @@ class Dataset:
     synthetic: bool = False
     unread: Sequence[str] = ()
     notes: Sequence[str] = ()
+    given_validation: Array | None = None  # (n,) bool: True for a given validation image, which never trains
+    given_folds: Array | None = None  # (n,) text: the user's own fold of each image
+    copies: Array | None = None  # (n,) integers that the copies of one picture share; None if not looked for
+    columns: Mapping[str, Array] = field(default_factory=dict)  # the data's own (n,) columns of text
 
     def __len__(self) -> int:
         return len(self.sources)

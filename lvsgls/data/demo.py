@@ -17,7 +17,7 @@ from functools import cache
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
 
 SIDE = 112
 _SEED = 2010

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from lvsgls.errors import LvsglsError
-from lvsgls.files import expanded
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.settings import Between, Count, check_value
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError, Unreadable
+from lvsgls.core.settings import Between, Count, check_value
 
 MAX_PIXELS = 250_000_000
 MinSide = Annotated[int, Between(1, 4096)] | None

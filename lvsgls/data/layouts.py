@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.listing import counted, printable, some
-from lvsgls.errors import LvsglsError
 
 _SIDE = re.compile(r"(?:.*[_ -])?(?:(train|test)(?:ing)?|(val)(?:id|idation)?)(?:[_ -]?(?:set|data|images))?")
 

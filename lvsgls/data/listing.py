@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.images import SUFFIXES
-from lvsgls.errors import LvsglsError
 
 ARRAY_SUFFIX = ".npy"
 

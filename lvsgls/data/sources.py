@@ -11,12 +11,13 @@ import numpy as np
 import xxhash
 from PIL import Image
 
-from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.core.arrays import Array, Floats, as_descriptors
+from lvsgls.core.digests import digest, digest_values
+from lvsgls.core.errors import LvsglsError, Unreadable
+from lvsgls.core.parallel import parallel_map
+from lvsgls.core.paths import expanded
 from lvsgls.data.images import as_image, check_image, read_image, shrink
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
-from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.files import digest, digest_values, expanded
-from lvsgls.parallel import parallel_map
 
 _HASHED_WHOLE = 1 << 24  # bytes; larger files are hashed piece by piece
 _CHECKED_SIDE = 300  # checking a large JPEG at reduced size still passes over all its bytes
@@ -28,7 +29,7 @@ class Source:
     `content` is a file's path or an array; `name` is what messages and tables call it.
     """
 
-    __slots__ = ("_digest", "_stamp", "array", "name", "path")
+    __slots__ = ("_digest", "_stamp", "array", "name", "path", "saved")
 
     def __init__(self, content: str | os.PathLike[str] | Array, name: str | None = None) -> None:
         self.path = None if isinstance(content, np.ndarray) else os.fspath(content)
@@ -36,6 +37,7 @@ class Source:
         self.name = printable(name or self.path or "the array")
         if self.path is not None:
             self.path = os.path.expanduser(self.path)  # noqa: PTH111 (pathlib would double the listing time)
+        self.saved: Source | None = None  # the descriptor array that lies beside this image
         self._digest: str | None = None
         self._stamp: tuple[int, int] | None = None  # the file's size and time when it was hashed
 

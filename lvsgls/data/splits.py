@@ -9,11 +9,11 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from lvsgls.arrays import Array
+from lvsgls.core.arrays import Array
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import Dataset, DatasetSettings
 from lvsgls.data.listing import counted, some
-from lvsgls.errors import LvsglsError
-from lvsgls.files import digest_values
 
 _USUAL_TRAIN = {"demo": 0.5, "scene15": 100, "caltech101": 30, "folder": 0.7}
 _GROUP_ATTEMPTS = 50

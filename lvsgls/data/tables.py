@@ -5,8 +5,8 @@ import io
 import re
 from pathlib import Path
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.layouts import Entry, side_named
-from lvsgls.errors import LvsglsError
 
 # The headings of each column, the preferred ones first.
 _HEADINGS = {

@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats
-from lvsgls.component import Component
+from lvsgls.core.arrays import Floats
+from lvsgls.core.component import Component
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.images import as_image
-from lvsgls.errors import LvsglsError
 
 
 class Descriptor(Component):

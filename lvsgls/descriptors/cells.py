@@ -10,14 +10,14 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from lvsgls.arrays import Floats
+from lvsgls.core.arrays import Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Count, NonNegative
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Count, NonNegative
 
 Normalization = Literal["block", "cell", "none"]
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import kernel
+from lvsgls.core.settings import Count
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.jit import kernel
-from lvsgls.settings import Count
 
 _CELLS = 4
 

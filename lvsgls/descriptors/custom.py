@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.core.arrays import Floats, as_descriptors
+from lvsgls.core.digests import digest, digest_values
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.data.images import shrink
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.errors import LvsglsError
-from lvsgls.files import digest, digest_values, expanded
 
 _PROBE_SIDE = 256
 Stamp = tuple[int, int]  # a file's time and size

@@ -9,9 +9,21 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.jit import helper, kernel
-from lvsgls.simd import LANES, Vector, absolute, load, maximum, minimum, splat, sqrt, store, total, totals
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.simd import (
+    LANES,
+    Vector,
+    absolute,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    total,
+    totals,
+)
 
 f32 = np.float32
 Metric = Literal["l2", "l1", "chi2", "intersection", "cosine", "hellinger"]

@@ -8,15 +8,15 @@ and followed 64 pixels at a time.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.simd import LANES, absolute, less_bits, load, splat, store
 from lvsgls.data.images import as_image
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import helper, kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Count, NonNegative
-from lvsgls.simd import LANES, absolute, less_bits, load, splat, store
 
 f32, u64 = np.float32, np.uint64
 WORD = 64  # pixels in one word of a bit map

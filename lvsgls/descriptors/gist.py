@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 from PIL import Image
 from scipy import fft
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_map, serial_blas
+from lvsgls.core.settings import Between, Count
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_map, serial_blas
-from lvsgls.settings import Between, Count
 
 f32 = np.float32
 _LEAST_GAIN = 1e-3  # a filter is taken as zero below this

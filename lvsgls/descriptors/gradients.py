@@ -7,10 +7,10 @@ is evaluated only at the rows and columns where cells lie.
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats, aligned_floats
-from lvsgls.jit import helper, kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.simd import LANES, absolute, broadcast, load, maximum, minimum, padded, splat, store
+from lvsgls.core.arrays import Array, Floats, aligned_floats
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.simd import LANES, absolute, broadcast, load, maximum, minimum, padded, splat, store
 
 f32 = np.float32
 _USUAL_SPAN = 7  # the window of SIFT's 4-pixel cells

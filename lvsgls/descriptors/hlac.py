@@ -8,13 +8,13 @@ from typing import Annotated, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.descriptors.autocorrelation import region_features
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.settings import Between, Count
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.jit import helper, kernel
-from lvsgls.settings import Between, Count
+from lvsgls.encoders.autocorrelation import region_features
 
 u64 = np.uint64
 _CENTRE = 4  # of a 3 x 3 window whose pixels are numbered row-major

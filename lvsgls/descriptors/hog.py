@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats
+from lvsgls.core.arrays import Floats
 from lvsgls.descriptors.cells import CellDescriptor
 
 

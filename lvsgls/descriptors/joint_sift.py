@@ -4,9 +4,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.core.arrays import Floats, as_descriptors
+from lvsgls.core.parallel import parallel_bands
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.parallel import parallel_bands
 
 
 def joint_sift(descriptors: ArrayLike, size: int = 3) -> Floats:

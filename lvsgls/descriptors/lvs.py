@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats, aligned_floats, as_descriptors
+from lvsgls.core.arrays import Floats, aligned_floats, as_descriptors
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Count, Natural
+from lvsgls.core.simd import padded
 from lvsgls.descriptors.distances import HISTOGRAM_METRICS, METRICS, Graph, Metric, pair_distances
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Count, Natural
-from lvsgls.simd import padded
 
 Rule = Literal["A", "B", "C"] | Sequence[tuple[Natural, Natural]]
 Type = Literal["A", "B", "C"] | Count | Sequence[Sequence[Natural]]

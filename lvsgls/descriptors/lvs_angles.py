@@ -6,11 +6,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.core.arrays import Array, Floats, as_descriptors
+from lvsgls.core.jit import kernel
+from lvsgls.core.settings import NonNegative
 from lvsgls.descriptors.lvs import LVS, rule_pairs
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.jit import kernel
-from lvsgls.settings import NonNegative
 
 
 def lvs_angles(descriptors: ArrayLike, size: int = 3, weight: float = 0.5) -> Floats:

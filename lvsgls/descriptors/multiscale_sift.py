@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats, aligned_floats
+from lvsgls.core.arrays import Floats, aligned_floats
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Count, NonNegative
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Count, NonNegative
 
 _COSINES = np.tile(np.cos(np.arange(8) * np.pi / 4), 16).astype(np.float32)
 _MIRRORED = np.arange(128, dtype=np.uint8).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()

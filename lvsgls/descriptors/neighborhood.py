@@ -3,11 +3,11 @@
 from dataclasses import field
 from typing import Annotated
 
-from lvsgls.arrays import Floats
+from lvsgls.core.arrays import Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.settings import Between
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
-from lvsgls.errors import LvsglsError
-from lvsgls.settings import Between
 
 Size = Annotated[int, Between(2, 16)]
 

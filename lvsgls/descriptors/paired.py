@@ -5,11 +5,11 @@ from dataclasses import field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Floats, as_descriptors
+from lvsgls.core.arrays import Floats, as_descriptors
+from lvsgls.core.errors import LvsglsError
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.sift_cell import SiftCell
-from lvsgls.errors import LvsglsError
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Floats:

@@ -11,12 +11,12 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats, as_descriptors
+from lvsgls.core.arrays import Array, Floats, as_descriptors
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Between, Count
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Between, Count
 
 f32 = np.float32
 _STEPS = 2048  # of the table of angles in a quarter turn: an error of at most 0.03 degrees

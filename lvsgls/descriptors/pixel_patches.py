@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Between, Count
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Between, Count
 
 f32 = np.float32
 _BLUR = 0.45  # a sigma, in spacings, that keeps the samples from aliasing

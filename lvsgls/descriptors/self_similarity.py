@@ -11,14 +11,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Between, Count, NonNegative, Positive
+from lvsgls.core.simd import LANES, load, maximum, minimum, splat, store
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import helper, kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Between, Count, NonNegative, Positive
-from lvsgls.simd import LANES, load, maximum, minimum, splat, store
 
 _ANGLES, _RINGS = 8, 3
 _BINS = _ANGLES * _RINGS  # also the label of the eight nearest offsets, which set the scale

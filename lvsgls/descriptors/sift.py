@@ -10,15 +10,15 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats, aligned_floats
+from lvsgls.core.arrays import Array, Floats, aligned_floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.simd import LANES, broadcast, load, minimum, splat, sqrt, store, total
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
-from lvsgls.settings import Count, NonNegative
-from lvsgls.simd import LANES, broadcast, load, minimum, splat, sqrt, store, total
 
 f32 = np.float32
 _CELLS = 4

@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from lvsgls.arrays import Floats
-from lvsgls.jit import kernel
-from lvsgls.parallel import parallel_bands
+from lvsgls.core.arrays import Floats
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import parallel_bands
 
 
 @lru_cache(maxsize=64)

@@ -8,18 +8,18 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
-from lvsgls.encoders.assignment import OVERFLOW
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.linalg import matmul
+from lvsgls.core.parallel import chunks, parallel_map, serial_blas
+from lvsgls.core.products import squared_norm
+from lvsgls.core.settings import Between, Count, NonNegative
+from lvsgls.core.simd import padded
 from lvsgls.encoders.base import Encoder
-from lvsgls.encoders.pca import PCA
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import helper, kernel
-from lvsgls.linalg import matmul
-from lvsgls.parallel import chunks, parallel_map, serial_blas
-from lvsgls.products import squared_norm
-from lvsgls.settings import Between, Count, NonNegative
-from lvsgls.simd import padded
+from lvsgls.reduction.pca import PCA
+from lvsgls.vocabulary.assignment import OVERFLOW
 
 f32 = np.float32
 _BLOCK = 1024  # descriptors projected at once

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lvsgls.arrays import Array, Floats, as_descriptors
-from lvsgls.component import Component
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import parallel_map
+from lvsgls.core.arrays import Array, Floats, as_descriptors
+from lvsgls.core.component import Component
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import parallel_map
 
 
 def sample_rows(descriptors: Floats, count: int, seed: Sequence[int]) -> Floats:

@@ -10,10 +10,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
 from lvsgls.encoders.aggregator import Aggregator
-from lvsgls.encoders.assignment import LEAST_WEIGHT, Gaussians
-from lvsgls.encoders.mixture import GaussianMixture, Threshold
+from lvsgls.vocabulary.assignment import LEAST_WEIGHT, Gaussians
+from lvsgls.vocabulary.mixture import GaussianMixture, Threshold
 
 
 class Fisher(Aggregator):

@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from lvsgls.arrays import Floats
-from lvsgls.descriptors.autocorrelation import ORIGIN, Offsets, feature_size, moments
-from lvsgls.parallel import serial_blas
+from lvsgls.core.arrays import Floats
+from lvsgls.core.parallel import serial_blas
+from lvsgls.encoders.autocorrelation import ORIGIN, Offsets, feature_size, moments
 
 Geometry = Literal["none", "log", "sqrt"]
 LOG_FLOOR = 0.01  # of the image's mean eigenvalue

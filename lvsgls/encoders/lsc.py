@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.jit import kernel
+from lvsgls.core.products import squared_norm
+from lvsgls.core.settings import Auto, Count, NonNegative, Positive
 from lvsgls.encoders.base import Encoder
-from lvsgls.encoders.codebook import KMeans
-from lvsgls.encoders.nearest import WordIndex, search_basis
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
-from lvsgls.errors import LvsglsError
-from lvsgls.jit import kernel
-from lvsgls.products import squared_norm
-from lvsgls.settings import Auto, Count, NonNegative, Positive
+from lvsgls.vocabulary.codebook import KMeans
+from lvsgls.vocabulary.nearest import WordIndex, search_basis
 
 
 class LSC(Encoder):

@@ -9,8 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from lvsgls.arrays import Array
-from lvsgls.settings import Count
+from lvsgls.core.arrays import Array
+from lvsgls.core.settings import Count
 
 Levels = Sequence[Count | tuple[Count, Count]]
 Grids = tuple[tuple[int, int], ...]

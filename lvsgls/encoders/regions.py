@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import AUTO_SHRINKAGES
-from lvsgls.descriptors.autocorrelation import (
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.settings import Auto, Between, Count, NonNegative
+from lvsgls.encoders.autocorrelation import (
     LARGEST_FEATURE,
     ORIGIN,
     Displacements,
@@ -21,12 +23,10 @@ from lvsgls.descriptors.autocorrelation import (
 )
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.geometry import Geometry, geometric_moments, geometric_size
-from lvsgls.encoders.pca import PCA
-from lvsgls.encoders.reduction import USUAL_COMPONENTS, RegionReducer, Weighting
-from lvsgls.encoders.selection import choose_dimensions
-from lvsgls.encoders.weight_maps import as_labels, as_regions
-from lvsgls.errors import LvsglsError
-from lvsgls.settings import Auto, Between, Count, NonNegative
+from lvsgls.reduction.pca import PCA
+from lvsgls.reduction.reducer import USUAL_COMPONENTS, RegionReducer, Weighting
+from lvsgls.reduction.selection import choose_dimensions
+from lvsgls.reduction.weight_maps import as_labels, as_regions
 
 Power = Annotated[float, Between(0.01, 1)]
 _DESCRIPTOR_SAMPLE = 50_000

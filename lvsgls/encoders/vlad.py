@@ -6,10 +6,10 @@ For word k, over a region's N descriptors: v_k = sum of (x - word) / N over the 
 from functools import cached_property
 from typing import ClassVar
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
 from lvsgls.encoders.aggregator import Aggregator
-from lvsgls.encoders.assignment import Centres
-from lvsgls.encoders.codebook import KMeans
+from lvsgls.vocabulary.assignment import Centres
+from lvsgls.vocabulary.codebook import KMeans
 
 
 class VLAD(Aggregator):

@@ -2,15 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from lvsgls.arrays import Floats
-from lvsgls.component import Component
+from lvsgls.core.arrays import Floats
+from lvsgls.core.component import Component
+from lvsgls.core.digests import digest_values
 from lvsgls.data.images import enlarge
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom
 from lvsgls.encoders.base import Encoder
-from lvsgls.files import digest_values
-from lvsgls.pipeline.state import fitted_state, state_digest
+from lvsgls.storage.state import fitted_state, state_digest
 
 
 class Sides(NamedTuple):

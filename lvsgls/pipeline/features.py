@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.digests import digest_values
+from lvsgls.core.meter import count, credit, metered, stage
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
-from lvsgls.encoders.reduction import RegionReducer
 from lvsgls.encoders.regions import RegionEncoder
-from lvsgls.files import digest_values
-from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Channel, Sides, derived_key, descriptor_key
-from lvsgls.pipeline.meter import count, credit, metered, stage
-from lvsgls.pipeline.state import fitted_state
 from lvsgls.pipeline.streaming import Describer, extract, for_each, sample_descriptors
+from lvsgls.reduction.reducer import RegionReducer
+from lvsgls.storage.cache import Cache
+from lvsgls.storage.state import fitted_state
 
 
 class Training(NamedTuple):

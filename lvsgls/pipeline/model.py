@@ -11,23 +11,23 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from lvsgls.arrays import Array, Floats
 from lvsgls.classifiers.base import Classifier
-from lvsgls.component import Component
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.component import Component
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.meter import stage
+from lvsgls.core.parallel import chunks, serial_blas, threads
+from lvsgls.core.registry import named
+from lvsgls.core.settings import Auto, Count, Natural, NonNegative
 from lvsgls.data.images import MinSide
 from lvsgls.data.sources import Source, as_sources
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Custom
 from lvsgls.encoders.base import Encoder
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import chunks, serial_blas, threads
-from lvsgls.pipeline.cache import Cache, NoCache
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.features import Reducers, Training, feature_rows, fit_channels
-from lvsgls.pipeline.meter import stage
-from lvsgls.pipeline.registry import named
 from lvsgls.pipeline.streaming import Mirrored, joint_type
-from lvsgls.settings import Auto, Count, Natural, NonNegative
+from lvsgls.storage.cache import Cache, NoCache
 
 BATCH_BYTES = 2**26  # of encodings held at once while predicting ...
 LEAST_BATCH = 256  # ... but at least this many images, or the matrix products are slow

@@ -10,12 +10,12 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from lvsgls import __version__
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.descriptors.custom import Custom, mismatch, signature
-from lvsgls.errors import LvsglsError
-from lvsgls.files import expanded
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.model import ImageClassifier
-from lvsgls.pipeline.state import read_state, write_state
+from lvsgls.storage.state import read_state, write_state
 
 FORMAT = 1
 _MARK = "lvsgls_model_format"

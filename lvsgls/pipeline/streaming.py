@@ -9,19 +9,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError, Unreadable
+from lvsgls.core.meter import count, credit, progress, stage
+from lvsgls.core.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import SavedArrays
 from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.base import sample_rows
-from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.files import digest_values
-from lvsgls.parallel import chunks, parallel_map, thread_count, threads
-from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Channel, Sides, descriptor_key, lineage
-from lvsgls.pipeline.meter import count, credit, progress, stage
-from lvsgls.pipeline.shelf import Shelf
+from lvsgls.storage.cache import Cache
+from lvsgls.storage.shelf import Shelf
 
 _SAMPLED_IMAGES = 500  # more would mean decoding most training images twice, for no better codebook
 _NAMED_FAULTS = 30

@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from lvsgls.files import atomic_path
 from lvsgls.reporting import prediction_plots as plots
 from lvsgls.reporting import style
 from lvsgls.reporting.options import PlotOptions
@@ -30,6 +29,7 @@ from lvsgls.reporting.sweep_plots import (
 )
 from lvsgls.reporting.sweeps import Sweep, describe
 from lvsgls.reporting.tables import caption, is_synthetic, metric_name, random_baseline, spread_phrase
+from lvsgls.storage.files import atomic_path
 
 DPI = 150
 _MOST_PANELS = 24

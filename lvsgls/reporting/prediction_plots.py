@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import style
 from lvsgls.reporting.predictions import predictions_of
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.results import load_details
 from lvsgls.reporting.sweeps import Sweep, as_sweep
 

@@ -14,8 +14,9 @@ import jinja2
 import matplotlib.style
 import pandas as pd
 
-from lvsgls.errors import LvsglsError
-from lvsgls.files import atomic_path, digest, expanded
+from lvsgls.core.digests import digest
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.reporting import tables
 from lvsgls.reporting.figures import Exhibit, file_name, prediction_exhibits, sweep_exhibits
 from lvsgls.reporting.markup import Table
@@ -24,6 +25,7 @@ from lvsgls.reporting.results import load_results
 from lvsgls.reporting.statistics import ablate, select
 from lvsgls.reporting.style import STYLE
 from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of
+from lvsgls.storage.files import atomic_path
 
 Folder = str | PathLike[str]
 

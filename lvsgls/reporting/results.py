@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError
-from lvsgls.files import expanded
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.reporting.spreadsheet import restore_text, write_csv
 from lvsgls.studies.records import Record, read_details, read_record, read_records
 

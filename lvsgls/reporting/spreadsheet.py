@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
-from lvsgls.files import atomic_path
+from lvsgls.storage.files import atomic_path
 
 # Leading apostrophes count too: otherwise `'=a` and `=a` would be written alike.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")

@@ -16,8 +16,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting.results import cell_value, ranks, settings_of
 from lvsgls.reporting.sweeps import Sweep, as_sweep, as_text, describe, group_numbers, swept_settings
 

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import style
 from lvsgls.reporting.results import COMPUTING_TIMES, FINGERPRINT
 from lvsgls.reporting.sweeps import NOT_APPLICABLE, Sweep, as_sweep, as_text, group_numbers

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError, unknown_choice
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting.results import FINGERPRINT, GROUPS, ranks, settings_of
 
 NOT_APPLICABLE = "\N{EN DASH}"

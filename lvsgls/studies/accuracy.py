@@ -7,10 +7,10 @@ from math import isqrt, prod
 import numpy as np
 from PIL import Image, ImageOps
 
-from lvsgls.arrays import Array
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import Dataset
 from lvsgls.data.sources import Source
-from lvsgls.errors import LvsglsError
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.studies.records import Record
 

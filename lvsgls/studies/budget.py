@@ -8,15 +8,15 @@ from typing import NamedTuple
 import psutil
 
 from lvsgls.classifiers.svm import LinearSVM, uses_gram_matrix
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import thread_count
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.encoders.regions import RegionEncoder
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import thread_count
-from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.features import array_shape, measure
 from lvsgls.pipeline.model import BATCH_BYTES, LEAST_BATCH
+from lvsgls.storage.cache import Cache
 from lvsgls.studies.job import Job
 
 _LIBRARIES = 4e8

@@ -6,16 +6,16 @@ from functools import cached_property
 from math import isinf
 from typing import Any, Literal
 
-from lvsgls.component import Component
+from lvsgls.core.component import Component
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.registry import named
+from lvsgls.core.settings import Auto, Count, Natural, NonNegative, check_settings, setting_types
 from lvsgls.data.dataset import Dataset, DatasetSettings
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.custom import Code, Custom, SavedArrays, mismatch
-from lvsgls.errors import LvsglsError
-from lvsgls.files import digest_values
 from lvsgls.pipeline.channel import lineage
 from lvsgls.pipeline.model import ImageClassifier
-from lvsgls.pipeline.registry import named
-from lvsgls.settings import Auto, Count, Natural, NonNegative, check_settings, setting_types
 
 Part = dict[str, Any]  # "name", then settings, including those of the descriptors inside it
 
@@ -77,6 +77,7 @@ class Job:
         settings = {"study": self.study, **dict(_flat("dataset", vars(self.dataset)))}
         if self.dataset.name != "demo":
             del settings["dataset.per_class"]
+        del settings["dataset.folds"]
         if self.study == "ratio":
             settings |= _flat("descriptor", self.channels[0]["descriptor"])
             return (

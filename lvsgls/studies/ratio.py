@@ -9,16 +9,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lvsgls.arrays import Array, Floats
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.meter import stage
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.joint_sift import JointSIFT
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.encoders.nearest import WordIndex
-from lvsgls.errors import LvsglsError
-from lvsgls.pipeline.cache import Cache
 from lvsgls.pipeline.channel import Sides, derived_key, descriptor_key
-from lvsgls.pipeline.meter import stage
 from lvsgls.pipeline.streaming import Describer, for_each
+from lvsgls.storage.cache import Cache
+from lvsgls.vocabulary.nearest import WordIndex
 
 # Nearly flat regions have a d anywhere down to rounding error, and a few such ratios would swamp every mean.
 _TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0

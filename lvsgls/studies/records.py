@@ -17,9 +17,10 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from lvsgls.arrays import Array
-from lvsgls.errors import LvsglsError
-from lvsgls.files import atomic_path, digest_values
+from lvsgls.core.arrays import Array
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError
+from lvsgls.storage.files import atomic_path
 
 FORMAT = 1
 

@@ -11,16 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from lvsgls.arrays import Array
+from lvsgls.core.arrays import Array
+from lvsgls.core.digests import digest_values
+from lvsgls.core.errors import LvsglsError, Unreadable
+from lvsgls.core.meter import metered
+from lvsgls.core.parallel import serial_blas
 from lvsgls.data.dataset import Dataset, DatasetSettings, load_dataset
 from lvsgls.data.sources import check_readable
 from lvsgls.data.splits import distinct_images, split
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.files import digest_values
-from lvsgls.parallel import serial_blas
-from lvsgls.pipeline.cache import Cache, NoCache
-from lvsgls.pipeline.meter import metered
+from lvsgls.storage.cache import Cache, NoCache
 from lvsgls.studies.accuracy import fit_on, score
 from lvsgls.studies.budget import Budget, estimate
 from lvsgls.studies.job import Job

@@ -10,10 +10,10 @@ from math import prod
 
 import numpy as np
 
+from lvsgls.core.meter import metered
 from lvsgls.data.splits import split
 from lvsgls.pipeline.channel import Channel, descriptor_key
 from lvsgls.pipeline.features import measure
-from lvsgls.pipeline.meter import metered
 from lvsgls.pipeline.streaming import extract
 from lvsgls.studies.job import Job
 from lvsgls.studies.runner import Runner

@@ -11,8 +11,8 @@ from lvsgls.classifiers.lda import LDA
 from lvsgls.classifiers.naive_bayes import NaiveBayesFusion
 from lvsgls.classifiers.plda import PLDA
 from lvsgls.classifiers.tuning import tuning_folds
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import threads
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
 from tests.naive import gls as naive
 
 

@@ -7,8 +7,8 @@ import unicodedata
 import numpy as np
 import pytest
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import DatasetSettings, load_dataset
-from lvsgls.errors import LvsglsError
 
 
 def load(root, **options):

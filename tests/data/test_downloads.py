@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.downloads import PUBLISHED, data_home
-from lvsgls.errors import LvsglsError
 
 CLASSES = {"scene15": ["CALsuburb", "MITcoast", "bedroom"], "caltech101": ["BACKGROUND_Google", "ant"]}
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
+from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.data.images import as_image, read_image, shrink
-from lvsgls.errors import LvsglsError, Unreadable
 
 Y, X = np.mgrid[:48, :64]
 RGB = np.dstack([4 * X, 5 * Y, 128 + 100 * np.sin(X / 9 + Y / 7)]).astype(np.uint8)

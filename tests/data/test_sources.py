@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from lvsgls.core.digests import digest
+from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.data import sources as module
 from lvsgls.data.images import read_image
 from lvsgls.data.sources import Source, as_sources, check_readable, find_images
-from lvsgls.errors import LvsglsError, Unreadable
-from lvsgls.files import digest
 
 STACK = np.random.default_rng(0).integers(256, size=(3, 10, 20), dtype=np.uint8)
 

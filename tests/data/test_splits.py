@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import Dataset, DatasetSettings, load_dataset
 from lvsgls.data.sources import Source
 from lvsgls.data.splits import split
-from lvsgls.errors import LvsglsError
 
 
 def made(labels, contents=None, **columns):

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
 from lvsgls.descriptors.hog import hog
 from lvsgls.descriptors.sift_cell import sift_cell
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import threads
 from tests.naive import gls as naive
 
 IMAGE = np.random.default_rng(0).random((40, 50), np.float32)

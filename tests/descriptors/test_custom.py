@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lvsgls import Custom, ImageClassifier, LvsglsError, Mean
-from lvsgls.files import digest, digest_values
+from lvsgls.core.digests import digest, digest_values
 from tests.pictures import striped_images
 
 IMAGES, LABELS = striped_images()

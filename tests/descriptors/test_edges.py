@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
 from lvsgls.descriptors.edges import SOBEL_GAIN, canny
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import threads
 
 
 def opencv_canny(image, smoothing, low, high):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.data.images import read_image
 from lvsgls.descriptors.gist import color_gist, gist
-from lvsgls.errors import LvsglsError
 from tests.naive import global_descriptors as naive
 
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lvsgls.core.errors import LvsglsError
 from lvsgls.descriptors.edges import canny
 from lvsgls.descriptors.hlac import color_hlac, hlac
-from lvsgls.errors import LvsglsError
 from tests.naive import global_descriptors as naive
 
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lvsgls.core.parallel import threads
 from lvsgls.descriptors.edges import canny
 from lvsgls.descriptors.phog import phog, phog_pyramid
 from lvsgls.descriptors.smoothing import smooth
-from lvsgls.parallel import threads
 from tests.naive import global_descriptors as naive
 
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
 
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
 from lvsgls.descriptors.self_similarity import self_similarity
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import threads
 from tests.naive import self_similarity as naive
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.decomposition import PCA
 
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import threads
 from lvsgls.encoders.fisher import Fisher
 from lvsgls.encoders.vlad import VLAD
-from lvsgls.errors import LvsglsError
-from lvsgls.parallel import threads
 from tests.naive import aggregators as naive
 from tests.naive import vlfeat, vlfeat_encoders
 

@@ -5,12 +5,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from lvsgls.classifiers.lda import LDA
-from lvsgls.descriptors.autocorrelation import region_features
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.validation import validation_folds
+from lvsgls.encoders.autocorrelation import region_features
 from lvsgls.encoders.geometry import LOG_FLOOR
 from lvsgls.encoders.regions import GLC, GLS, Mean
-from lvsgls.encoders.selection import choose_dimensions
-from lvsgls.errors import LvsglsError
-from lvsgls.validation import validation_folds
+from lvsgls.reduction.selection import choose_dimensions
 from tests.naive import gls as naive
 
 PHI = np.random.default_rng(0).random((12, 15, 4), np.float32)

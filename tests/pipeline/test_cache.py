@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
+from lvsgls.core.meter import metered
 from lvsgls.data.sources import Source, as_sources
-from lvsgls.pipeline.cache import Cache
-from lvsgls.pipeline.cache_folder import cache_folder, stored_files
 from lvsgls.pipeline.channel import Sides
 from lvsgls.pipeline.features import array_shape
-from lvsgls.pipeline.meter import metered
-from lvsgls.pipeline.shelf import Shelf
+from lvsgls.storage.cache import Cache
+from lvsgls.storage.cache_folder import cache_folder, stored_files
+from lvsgls.storage.shelf import Shelf
 from tests.pictures import striped_images
 
 IMAGES, LABELS = striped_images()

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 import lvsgls
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier
-from lvsgls.errors import Unreadable
+from lvsgls.core.errors import Unreadable
 from tests.pictures import striped_images, stripes
 
 IMAGES, LABELS = striped_images()

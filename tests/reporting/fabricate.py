@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from lvsgls.files import digest_values
+from lvsgls.core.digests import digest_values
 from lvsgls.studies.records import Record, write_record
 
 ODD_NAMES = ["001", "NA", "=sum", "a_b & 5%", "<b>", "$x$"]

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.metrics import confusion_matrix
 
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.figures import prediction_exhibits, sweep_exhibits
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.prediction_plots import (

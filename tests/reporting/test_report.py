@@ -5,7 +5,7 @@ import re
 import matplotlib as mpl
 import pytest
 
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.figures import Exhibit
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.report import write_report

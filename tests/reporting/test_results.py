@@ -6,7 +6,7 @@ import sys
 import pandas as pd
 import pytest
 
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.results import load_results, write_results
 from lvsgls.reporting.sweeps import summarize
 from lvsgls.studies.records import declare_inputs, write_record

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.statistics import ablation, compare, corrected_t_test, holm
 from tests.reporting.fabricate import write_sweep

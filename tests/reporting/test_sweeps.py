@@ -1,6 +1,6 @@
 import pytest
 
-from lvsgls.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.sweeps import summarize, swept_settings
 from lvsgls.studies.records import write_record

@@ -2,8 +2,8 @@ import pytest
 import yaml
 
 from lvsgls.cli.locations import CONF
-from lvsgls.pipeline.registry import named
-from lvsgls.settings import setting_types
+from lvsgls.core.registry import named
+from lvsgls.core.settings import setting_types
 
 FILES = [
     path for kind in ("descriptor", "encoder", "classifier") for path in sorted(CONF.glob(f"{kind}/*.yaml"))

@@ -3,8 +3,8 @@ import pytest
 
 import lvsgls
 from lvsgls.data.sources import as_sources
-from lvsgls.pipeline.cache import NoCache
 from lvsgls.pipeline.channel import Sides
+from lvsgls.storage.cache import NoCache
 from lvsgls.studies.ratio import distance_ratio
 from tests.naive import lvs as naive
 from tests.pictures import texture

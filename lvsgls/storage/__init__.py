@@ -1,0 +1,1 @@
+"""Atomic files, the cache, and the stored state of a component."""

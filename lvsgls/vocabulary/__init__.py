@@ -1,0 +1,1 @@
+"""Visual words: the nearest ones, k-means and Gaussian mixtures."""

@@ -1,0 +1,81 @@
+"""A mixture of Gaussians with diagonal covariances: the vocabulary of Fisher vectors."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csc_array
+from sklearn.base import DensityMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.component import Component
+from lvsgls.core.parallel import chunks, parallel_map
+from lvsgls.core.settings import Between, Count, Natural, NonNegative, Positive
+from lvsgls.vocabulary.assignment import Gaussians, widened
+from lvsgls.vocabulary.codebook import KMeans
+
+f32 = np.float32
+Threshold = Annotated[float, Between(0, 0.5)]
+_TASK = 16384  # points in one task of EM
+
+
+class GaussianMixture(DensityMixin, Component):
+    """Expectation-maximisation from k-means, until a round gains under `tol` in mean log-likelihood.
+
+    Fitted: `weights_` (K,), `means_` and `variances_` (K, d). No variance falls under `variance_floor` times
+    the data's mean variance. A Gaussian under `threshold` times a point's likeliest has no share of that point.
+    """
+
+    n_components: Count = 1
+    rounds: Natural = 15
+    tol: NonNegative = 0.01
+    variance_floor: Positive = 1e-3
+    threshold: Threshold = 1e-4
+    random_state: Natural | None = 0
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        self.check()
+        points = validate_data(self, X, dtype=f32, order="C")
+        floor = self.variance_floor * (points.var(axis=0, dtype=np.float64).mean() or 1.0)
+        self._start(points, floor)
+        points, previous = widened(points), -np.inf
+        for _ in range(self.rounds):
+            likelihood, mass, sums = self._expect(points)
+            self._maximise(mass, sums[..., : self.n_features_in_], floor)
+            if likelihood - previous < self.tol:
+                break
+            previous = likelihood
+        return self
+
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The rows' mean log-likelihood."""
+        check_is_fitted(self)
+        return self._expect(widened(validate_data(self, X, dtype=f32, order="C", reset=False)))[0]
+
+    def _start(self, points: Floats, floor: float) -> None:
+        clusters = KMeans(self.n_components, rounds=6, random_state=self.random_state).fit(points)
+        labels, count = clusters.labels_.astype(np.intp), len(points)
+        sizes = np.bincount(labels, minlength=self.n_components)
+        averaging = csc_array((1 / sizes[labels], labels, np.arange(count + 1)), (len(sizes), count)).astype(
+            f32
+        )
+        self.weights_, self.means_ = sizes / count, clusters.cluster_centers_.astype(np.float64)
+        self.variances_ = np.maximum(averaging @ np.square(points - clusters.cluster_centers_[labels]), floor)
+
+    def _expect(self, points: Floats) -> tuple[float, Array, Array]:
+        gaussians = Gaussians(self.weights_, self.means_, self.variances_)
+
+        def add_up(rows: slice) -> tuple[float, Array, Array]:
+            mass, sums = np.zeros((1, self.n_components), f32), np.zeros((1, *gaussians.table.shape), f32)
+            cells = np.zeros(rows.stop - rows.start, np.int32)
+            return gaussians.accumulate(points[rows], cells, mass, sums, self.threshold), mass[0], sums[0]
+
+        parts = zip(*parallel_map(add_up, chunks(len(points), _TASK)), strict=True)
+        likelihood, mass, sums = (np.sum(part, axis=0, dtype=np.float64) for part in parts)
+        return float(likelihood) / len(points), np.asarray(mass), np.asarray(sums)
+
+    def _maximise(self, mass: Array, sums: Array, floor: float) -> None:
+        shift, excess = (sums / np.maximum(mass, 1e-30)[:, None, None]).transpose(1, 0, 2)
+        self.weights_, self.means_ = mass / mass.sum(), self.means_ + shift * np.sqrt(self.variances_)
+        self.variances_ = np.maximum(self.variances_ * (1 + excess - shift**2), floor)
