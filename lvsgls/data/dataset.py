@@ -22,6 +22,7 @@ from lvsgls.data.listing import counted, list_folder, printable, some, unread_no
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import Source, check_readable
 from lvsgls.data.tables import label_by_table
+from lvsgls.storage.cache import Cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ class Dataset:
         }
 
 
-def load_dataset(settings: DatasetSettings, arrays: bool = False) -> Dataset:
+def load_dataset(settings: DatasetSettings, arrays: bool = False, cache: Cache | None = None) -> Dataset:
     """List, label and hash a data set; nothing is decoded. With `arrays`, its items are .npy descriptors."""
     if settings.name == "demo":
         return _load_demo(settings, arrays)
