@@ -1,7 +1,8 @@
 """The base of everything that can be named in a configuration or stored in a model."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
 
@@ -17,6 +18,10 @@ class Component(BaseEstimator):
     """
 
     name: ClassVar[str] = ""  # as typed on the command line; empty for inner parts
+    title: ClassVar[str] = ""  # its name in figures and tables
+    suggests: ClassVar[Mapping[str, Any]] = {}  # the other parts that it brings, and settings for them
+    # Each field that may hold a user's function, with the field that holds that function's keywords.
+    code_fields: ClassVar[Mapping[str, str]] = {}
     version: ClassVar[int] = 1  # raise it when the output changes, so that no cache or result goes stale
 
     def __init_subclass__(cls) -> None:
@@ -26,3 +31,7 @@ class Component(BaseEstimator):
     def check(self, prefix: str = "") -> None:
         """Raise `LvsglsError` on invalid settings. Subclasses add the rules that span several."""
         check_settings(self, prefix)
+
+    def idle_settings(self) -> Collection[str]:
+        """The settings that have no effect, given the others. Sweeps neither record them nor vary them."""
+        return ()

@@ -37,7 +37,7 @@ def jobs(line, *more):
         ("descriptor=custom", "descriptor.function"),
         ("descriptor=custom descriptor.function=nowhere.py:f", "no file or module"),
         ("experiment=lvs_fig7", "lvs_fig4"),
-        ("trials=0", "at least 1"),
+        ("trials=0", "from 1 to"),
         ("threads=1,2", "cannot be swept"),
         ("report=no", "true or false"),
         ("dataset=demo dataset.train=40", "dataset.train"),
