@@ -1,118 +1,170 @@
-"""Training and test images for a trial.
+"""The training and test images of a trial: one split, or one for each fold."""
 
-Each image draws a lot from the seed, the trial and its own content, and the lowest lots of a class train. So
-names and order play no part, a smaller training set is a subset of a larger one, and adding or editing one
-image moves at most one other across the split.
-"""
+from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lvsgls.core.arrays import Array
-from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.dataset import Dataset, DatasetSettings
+from lvsgls.data.folds import given_folds, group_folds, stratified_folds
 from lvsgls.data.listing import counted, some
+from lvsgls.data.lots import Salt, class_sizes, first, lots, quotas, shortages, unit_keys
+from lvsgls.data.usable import (
+    TEST,
+    TRAIN,
+    VALIDATION,
+    distinct_images,
+    given_sides,
+    leaked_images,
+    pictures,
+    units,
+)
+
+if TYPE_CHECKING:
+    from lvsgls.data.dataset import Dataset
+    from lvsgls.data.settings import DatasetSettings
+
+__all__ = ["Split", "distinct_images", "has_folds", "split", "split_notes", "splits", "units"]
 
 _USUAL_TRAIN = {"demo": 0.5, "scene15": 100, "caltech101": 30, "folder": 0.7}
 _GROUP_ATTEMPTS = 50
+_MANY_COPIES = 20  # more copies of one picture than this may not be most of a class
+
+
+class Split(NamedTuple):
+    """Sorted indices into a data set. No picture, nor a copy of it, is on two sides."""
+
+    train: Array
+    test: Array
+    fold: int | str | None = None  # its number from 0, or the name of the left-out group or given fold
+    validation: Array = np.empty(0, np.int64)  # the given validation images
+
+
+def splits(dataset: Dataset, settings: DatasetSettings, seed: int, trial: int) -> list[Split]:
+    """One split, or one for each fold. Of byte-identical images one is used; a group stays on one side."""
+    usable, salt = distinct_images(dataset), (int(seed), int(trial))
+    drawn = usable[np.argsort(lots(dataset.keys[usable], *salt))]
+    if has_folds(dataset, settings):
+        return _from_folds(dataset, settings, drawn, salt)
+    drawn = drawn[~leaked_images(dataset)[drawn]]
+    sides = given_sides(dataset)[drawn]
+    if dataset.given_split is None:
+        train, test = _at_random(dataset, settings, drawn[sides == TRAIN], salt)
+    else:
+        train, test = _from_given(dataset, settings, drawn[sides == TRAIN], drawn[sides == TEST])
+    return [Split(np.sort(train), np.sort(test), None, np.sort(drawn[sides == VALIDATION]))]
 
 
 def split(dataset: Dataset, settings: DatasetSettings, seed: int, trial: int) -> tuple[Array, Array]:
-    """Sorted (training, test) indices. Of byte-identical images one is used; a group stays on one side."""
-    usable = distinct_images(dataset)
-    drawn = usable[np.argsort(_lots(dataset.keys[usable], int(seed), int(trial)))]
-    if dataset.given_split is not None:
-        train, test = _from_given(
-            dataset, settings, drawn[~dataset.given_split[drawn]], drawn[dataset.given_split[drawn]]
+    """The (training, test) indices of a trial's first split."""
+    return splits(dataset, settings, seed, trial)[0][:2]
+
+
+def has_folds(dataset: Dataset, settings: DatasetSettings) -> bool:
+    """Whether a trial is made of folds, drawn or given."""
+    return settings.folds is not None or dataset.given_folds is not None
+
+
+def split_notes(dataset: Dataset, settings: DatasetSettings) -> list[str]:
+    """Sentences on the images that the splits leave out, and on a given split or folds that they replace."""
+    sides, notes = given_sides(dataset), []
+    if not has_folds(dataset, settings):
+        leaked = sides[leaked_images(dataset)]
+        for side, noun, earlier in (
+            (TEST, "test", "training"),
+            (VALIDATION, "validation", "training or test"),
+        ):
+            if count := int((leaked == side).sum()):
+                notes.append(
+                    f"Left out {counted(count, f'{noun} image')} with a copy among the {earlier} images."
+                )
+        return notes
+    if sides.any():
+        notes.append("The folds replace the given split: the images of all its sides are pooled.")
+    if dataset.given_folds is not None:
+        if settings.folds is not None:
+            notes.append(f"dataset.folds={settings.folds} replaces the data's own folds.")
+        elif count := int((dataset.given_folds == "").sum()):
+            notes.append(f"Left out {counted(count, 'image')} in no fold.")
+    if settings.test is not None:
+        notes.append(
+            f"dataset.test={settings.test} limits each fold's test images. Set it to null to test all."
         )
+    return notes
+
+
+def _from_folds(dataset: Dataset, settings: DatasetSettings, drawn: Array, salt: Salt) -> list[Split]:
+    """Folds that are not drawn may part the copies of a picture; those of a test image then do not train."""
+    names: Sequence[int | str]
+    if isinstance(settings.folds, int):
+        _check_copies(dataset, drawn)
+        folds = stratified_folds(dataset, drawn, units(dataset), settings.folds, salt)
+        names = range(settings.folds)
     else:
-        train, test = _at_random(dataset, settings, drawn, (int(seed), int(trial)))
-    return np.sort(train), np.sort(test)
+        folds, names = (group_folds if settings.folds else given_folds)(dataset, drawn)
+    picture, sides = pictures(dataset)[drawn], []
+    for number, name in enumerate(names):
+        tested = folds == number
+        train = drawn[(folds >= 0) & ~np.isin(picture, picture[tested])]
+        if np.count_nonzero(class_sizes(dataset, train)) < 2:
+            raise LvsglsError(
+                f"Fold {name!r} leaves fewer than two classes to train on. Each class needs images in "
+                "several folds, so in several groups if there are groups."
+            )
+        sides.append((train, drawn[tested]))
+    sizes = np.array([class_sizes(dataset, train) for train, _ in sides])
+    if not any(held[dataset.labels[test]].any() for held, (_, test) in zip(sizes, sides, strict=True)):
+        raise LvsglsError(
+            "Each class lies in one fold alone, so none is ever trained on when it is tested. Check that the "
+            "groups or folds are not the classes."
+        )
+    if isinstance(settings.train, int):
+        least = np.where(sizes > 0, sizes, len(dataset)).min(axis=0)
+        if (short := sizes.any(axis=0) & (least < settings.train)).any():
+            raise LvsglsError(
+                f"In one of the folds, {shortages(dataset, least, short, 'training image')}. "
+                f"Set dataset.train to {least.min()} or less, or to null."
+            )
+    return [
+        Split(
+            np.sort(_part(dataset, train, settings.train)), np.sort(_part(dataset, test, settings.test)), name
+        )
+        for name, (train, test) in zip(names, sides, strict=True)
+    ]
 
 
-def distinct_images(dataset: Dataset) -> Array:
-    """The sorted indices of one copy of each image; in a given split, a training copy if there is one.
-
-    An image that several classes hold goes to the one that has the fewest so far.
-    """
-    _, content, copies = np.unique(dataset.keys, return_inverse=True, return_counts=True)
-    keep = copies[content] == 1
-    sizes = _sizes(dataset, np.flatnonzero(keep)).tolist()
-    labels = dataset.labels.tolist()
-    tested = [False] * len(labels) if dataset.given_split is None else dataset.given_split.tolist()
-    twins = defaultdict(list)
-    for index in np.flatnonzero(~keep).tolist():
-        twins[content[index]].append(index)
-    for _, indices in sorted(twins.items()):
-        kept = min(indices, key=lambda index: (tested[index], sizes[labels[index]], labels[index]))
-        keep[kept] = True
-        sizes[labels[kept]] += 1
-    return np.flatnonzero(keep)
-
-
-def _lots(keys: Array, *salt: int) -> Array:
-    """A seeded one-to-one scramble of uint64 keys (SplitMix64's finaliser), the same in any NumPy."""
-    lots = keys ^ np.uint64(int(digest_values(*salt)[:16], 16))
-    lots = (lots ^ (lots >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    lots = (lots ^ (lots >> 27)) * np.uint64(0x94D049BB133111EB)
-    return lots ^ (lots >> 31)
-
-
-def _sizes(dataset: Dataset, indices: Array) -> Array:
-    return np.bincount(dataset.labels[indices], minlength=len(dataset.classes))
-
-
-def _quota(amount: int | float | None, sizes: Array) -> Array:
-    """The images that a count, a fraction or None (all) asks of each class."""
-    if amount is None:
-        return sizes
-    if amount < 1:
-        return np.maximum(1, (amount * sizes + 0.5).astype(np.int64))
-    return np.full_like(sizes, min(amount, 2**62))
-
-
-def _first(dataset: Dataset, drawn: Array, quota: Array) -> Array:
-    """The first `quota[c]` of the drawn images of each class c."""
-    by_class = drawn[np.argsort(dataset.labels[drawn], kind="stable")]
-    labels = dataset.labels[by_class]
-    return by_class[np.arange(len(labels)) - np.searchsorted(labels, labels) < quota[labels]]
-
-
-def _shortages(dataset: Dataset, sizes: Array, short: Array, noun: str) -> str:
-    """The classes that are `short`, smallest first, with their counts."""
-    labels = sorted(np.flatnonzero(short), key=lambda label: sizes[label])
-    note = " (byte-identical images count once)" if dataset.summary["duplicates"] else ""
-    return some([f"class {dataset.classes[c]!r} has {counted(sizes[c], noun)}" for c in labels]) + note
+def _part(dataset: Dataset, side: Array, amount: int | float | None) -> Array:
+    """The first images of each class of one side: a count, a fraction or all."""
+    return side if amount is None else first(dataset, side, quotas(amount, class_sizes(dataset, side)))
 
 
 def _from_given(
     dataset: Dataset, settings: DatasetSettings, train: Array, test: Array
 ) -> tuple[Array, Array]:
     """`settings.train` and `.test` draw from their own sides of a given split."""
-    sizes = _sizes(dataset, train)
-    quota = np.maximum(1, _quota(settings.train, sizes))
-    if (short := sizes < quota).any():
+    sizes = class_sizes(dataset, train)
+    if (short := sizes < np.maximum(1, quotas(settings.train, sizes))).any():
         advice = "Add training images or remove the class"
         if sizes.min():
             advice = f"Set dataset.train to {sizes.min()} or less, or to null"
         raise LvsglsError(
-            f"In the given split, {_shortages(dataset, sizes, short, 'training image')}. {advice}."
+            f"In the given split, {shortages(dataset, sizes, short, 'training image')}. {advice}."
         )
     if not len(test):
         raise LvsglsError("Every given test image is a copy of a training image. Add other test images.")
-    return _first(dataset, train, quota), _first(dataset, test, _quota(settings.test, _sizes(dataset, test)))
+    return _part(dataset, train, settings.train), _part(dataset, test, settings.test)
 
 
-def _at_random(
-    dataset: Dataset, settings: DatasetSettings, drawn: Array, salt: tuple[int, int]
-) -> tuple[Array, Array]:
+def _at_random(dataset: Dataset, settings: DatasetSettings, drawn: Array, salt: Salt) -> tuple[Array, Array]:
     amount = settings.train
     if amount is None:
         amount = 1 - settings.test if settings.test and settings.test < 1 else _USUAL_TRAIN[settings.name]
-    sizes = _sizes(dataset, drawn)
-    quota = _quota(amount, sizes)
+    sizes = class_sizes(dataset, drawn)
+    quota = quotas(amount, sizes)
     if amount < 1:
         quota = np.maximum(1, np.minimum(quota, sizes - 1))
     if (short := sizes <= quota).any():
@@ -123,36 +175,72 @@ def _at_random(
             advice = "Lower dataset.train or raise dataset.per_class"
         raise LvsglsError(
             f"dataset.train={amount:g} needs {quota[short].max() + 1} images in each class, to leave one "
-            f"for testing, but {_shortages(dataset, sizes, short, 'image')}. {advice}."
+            f"for testing, but {shortages(dataset, sizes, short, 'image')}. {advice}."
         )
-    if dataset.groups is None:
-        side = train = _first(dataset, drawn, quota)
+    _check_copies(dataset, drawn)
+    if (unit := units(dataset)) is None:
+        side = train = first(dataset, drawn, quota)
     else:
-        side = _training_groups(dataset, drawn, quota, amount, salt)
-        train = side if amount < 1 else _first(dataset, side, quota)
-    return train, _first(dataset, drawn[~np.isin(drawn, side)], _quota(settings.test, sizes))
+        if (
+            dataset.groups is not None
+            or (side := _training_pictures(dataset, drawn, unit, quota, amount, salt)) is None
+        ):
+            side = _training_groups(dataset, drawn, unit, quota, amount, salt)
+        train = side if amount < 1 else first(dataset, side, quota)
+    return train, first(dataset, drawn[~np.isin(drawn, side)], quotas(settings.test, sizes))
+
+
+def _check_copies(dataset: Dataset, drawn: Array) -> None:
+    """Refuse a class that is all or mostly one picture: a score on it would be a score on that picture."""
+    if dataset.copies is None:
+        return
+    picture, labels, sizes = pictures(dataset)[drawn], dataset.labels[drawn], class_sizes(dataset, drawn)
+    _, kind, counts = np.unique(picture * len(sizes) + labels, return_inverse=True, return_counts=True)
+    copies, size = counts[kind], sizes[labels]
+    if (swamping := ((copies == size) & (size > 1)) | (copies > np.maximum(_MANY_COPIES, size / 2))).any():
+        label = labels[swamping].min()
+        names = sorted(dataset.sources[index].name for index in drawn[swamping & (labels == label)])
+        raise LvsglsError(
+            f"{len(names):,} of the {sizes[label]:,} images of class {dataset.classes[label]!r} are copies of "
+            f"one picture: {some(names, 3)}. Copies stay on one side, so the class cannot be split fairly. "
+            "Remove copies or add other pictures; lvsgls data shows what was taken for copies."
+        )
+
+
+def _training_pictures(
+    dataset: Dataset, drawn: Array, unit: Array, quota: Array, amount: int | float, salt: Salt
+) -> Array | None:
+    """The images of the first pictures that fill each class's quota; None if these lots leave too few.
+
+    The copies of a picture share one lot, so all other images keep their order and the sides still nest.
+    Each class's last picture is kept for testing.
+    """
+    keys, unit_of = unit_keys(dataset.keys[drawn], unit[drawn])
+    drawn = drawn[np.argsort(lots(keys, *salt)[unit_of], kind="stable")]
+    last = first(dataset, drawn[::-1], np.ones_like(quota))
+    train = first(dataset, drawn[~np.isin(unit[drawn], unit[last])], quota)
+    if (class_sizes(dataset, train) < (1 if amount < 1 else quota)).any():
+        return None
+    return drawn[np.isin(unit[drawn], unit[train])]
 
 
 def _training_groups(
-    dataset: Dataset, drawn: Array, quota: Array, amount: int | float, salt: tuple[int, int]
+    dataset: Dataset, drawn: Array, unit: Array, quota: Array, amount: int | float, salt: Salt
 ) -> Array:
     """The drawn images of whole groups that hold each class's count, or about its fraction.
 
     Every class keeps a test image. Groups may span classes, which makes an exact answer a knapsack problem,
     so groups are taken greedily in a random order, and in another if that fails.
     """
-    assert dataset.groups is not None
-    _, group_of = np.unique(dataset.groups[drawn], return_inverse=True)
-    keys = np.zeros(group_of.max() + 1, np.uint64)
-    np.add.at(keys, group_of, dataset.keys[drawn])
+    keys, group_of = unit_keys(dataset.keys[drawn], unit[drawn])
     holdings: list[Counter[int]] = [Counter() for _ in keys]
     for group, label in zip(group_of.tolist(), dataset.labels[drawn].tolist(), strict=True):
         holdings[group][label] += 1
-    sizes, wanted = _sizes(dataset, drawn).tolist(), quota.tolist()
+    sizes, wanted = class_sizes(dataset, drawn).tolist(), quota.tolist()
     least = [1] * len(sizes) if amount < 1 else wanted
     for attempt in range(_GROUP_ATTEMPTS):
         taken, trains = [0] * len(sizes), np.zeros(len(keys), bool)
-        for group in np.argsort(_lots(keys, *salt, attempt)).tolist():
+        for group in np.argsort(lots(keys, *salt, attempt)).tolist():
             held = holdings[group].items()
             needed = any(taken[c] < least[c] for c, _ in held)
             nearer = sum(abs(wanted[c] - taken[c]) - abs(wanted[c] - taken[c] - n) for c, n in held) > 0
@@ -164,8 +252,10 @@ def _training_groups(
             return drawn[trains[group_of]]
     label = int(short.argmax())
     spread = sum(label in held for held in holdings)
+    noun = "picture" if dataset.groups is None else "group"
     raise LvsglsError(
-        f"Found no split of whole groups for dataset.train={amount:g}: class {dataset.classes[label]!r} has "
-        f"{counted(sizes[label], 'image')} in {counted(spread, 'group')}, and needs a group on each side. "
-        + ("Lower dataset.train." if amount > 1 and spread > 1 else "Add groups or remove the class.")
+        f"Found no split of whole {noun}s for dataset.train={amount:g}: class {dataset.classes[label]!r} has "
+        f"{counted(sizes[label], 'image')} in {counted(spread, noun)}, and needs a {noun} on each side. "
+        + ("" if unit is dataset.groups else f"The copies of a picture count as one {noun}. ")
+        + ("Lower dataset.train." if amount > 1 and spread > 1 else f"Add {noun}s or remove the class.")
     )
