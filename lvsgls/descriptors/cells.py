@@ -14,7 +14,7 @@ from lvsgls.core.arrays import Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.settings import Count, NonNegative, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
 from lvsgls.descriptors.smoothing import smooth
@@ -33,12 +33,14 @@ class CellDescriptor(Descriptor):
     signed: ClassVar[bool]
     phase: ClassVar[float]
 
-    cell: Count | Sequence[Count] = 3
-    step: Count = 3
-    smoothing: NonNegative | Sequence[NonNegative] = 0.0
-    normalization: Normalization = "block"
-    contrast_floor: NonNegative = 0.003
-    root: bool = False
+    cell: Count | Sequence[Count] = setting(3, "Cell size", objects=8)
+    step: Count = setting(3, "Step", objects=4)
+    smoothing: NonNegative | Sequence[NonNegative] = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    normalization: Normalization = setting(
+        "block", "Normalisation", values={"block": "Block", "cell": "Cell", "none": "None"}
+    )
+    contrast_floor: NonNegative = setting(0.003, "Contrast floor")
+    root: bool = setting(False, "Square root")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)

@@ -1,11 +1,13 @@
 """Local colour statistics (Clinchant et al. 2007): the mean and deviation of each colour in 4 x 4 cells."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
-from lvsgls.core.settings import Count
+from lvsgls.core.settings import Count, setting
 from lvsgls.descriptors.base import Descriptor
 
 _CELLS = 4
@@ -23,10 +25,12 @@ class ColorStatistics(Descriptor):
     """The settings of `color_statistics`."""
 
     name = "color_statistics"
+    title = "Colour statistics"
+    suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = 4
-    cell: Count = 6
+    step: Count = setting(4, "Step")
+    cell: Count = setting(6, "Cell size")
 
     @property
     def needs_color(self) -> bool:

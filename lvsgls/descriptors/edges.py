@@ -12,7 +12,7 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.settings import Count, NonNegative, setting
 from lvsgls.core.simd import LANES, absolute, less_bits, load, splat, store
 from lvsgls.data.images import as_image
 from lvsgls.descriptors.base import Descriptor
@@ -41,10 +41,10 @@ class EdgeDescriptor(Descriptor):
 
     worth_caching = False
 
-    grid: Count = 4
-    smoothing: NonNegative = 1.0
-    low: NonNegative = 0.01
-    high: NonNegative = 0.025
+    grid: Count = setting(4, "Grid size", objects=8)
+    smoothing: NonNegative = setting(1.0, "Smoothing (sigma)")
+    low: NonNegative = setting(0.01, "Low edge threshold")
+    high: NonNegative = setting(0.025, "High edge threshold")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)

@@ -7,7 +7,7 @@ are those of the band-limited interpolation of these samples.
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,9 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_map, serial_blas
-from lvsgls.core.settings import Between, Count
+from lvsgls.core.settings import Between, Count, setting
 from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.global_features import AS_REGIONS
 
 f32 = np.float32
 _LEAST_GAIN = 1e-3  # a filter is taken as zero below this
@@ -46,12 +47,14 @@ def color_gist(
 class Gist(Descriptor):
     """The settings of `gist`."""
 
-    name: ClassVar[str] = "gist"
+    name = "gist"
+    title = "Gist"
+    suggests = AS_REGIONS
 
-    grid: Count = 4
-    size: Annotated[int, Between(16, 1024)] = 256
-    scales: Annotated[int, Between(1, 12)] = 6
-    orientations: Annotated[int, Between(1, 32)] = 6
+    grid: Count = setting(4, "Grid size", objects=8)
+    size: Annotated[int, Between(16, 1024)] = setting(256, "Image size")
+    scales: Annotated[int, Between(1, 12)] = setting(6, "Scales")
+    orientations: Annotated[int, Between(1, 32)] = setting(6, "Orientations")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -75,7 +78,8 @@ class Gist(Descriptor):
 class ColorGist(Gist):
     """The settings of `color_gist`."""
 
-    name: ClassVar[str] = "color_gist"
+    name = "color_gist"
+    title = "Colour Gist"
 
     @property
     def needs_color(self) -> bool:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from itertools import combinations
 from math import ceil
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import helper, kernel
-from lvsgls.core.settings import Between, Count
+from lvsgls.core.settings import Between, Count, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
+from lvsgls.descriptors.global_features import AS_REGIONS
 from lvsgls.descriptors.smoothing import smooth
 from lvsgls.encoders.autocorrelation import region_features
 
@@ -56,9 +57,11 @@ def color_hlac(image: ArrayLike, grid: int = 4, distance: int = 1) -> Floats:
 class HLAC(EdgeDescriptor):
     """The settings of `hlac`."""
 
-    name: ClassVar[str] = "hlac"
+    name = "hlac"
+    title = "HLAC"
+    suggests = AS_REGIONS
 
-    resolutions: Sequence[Annotated[float, Between(0.01, 1)]] = (1.0, 0.5)
+    resolutions: Sequence[Annotated[float, Between(0.01, 1)]] = setting((1.0, 0.5), "Resolutions")
 
     def least_side(self) -> int:
         return ceil(self.grid / min(self.resolutions))
@@ -75,11 +78,13 @@ class HLAC(EdgeDescriptor):
 class ColorHLAC(Descriptor):
     """The settings of `color_hlac`."""
 
-    name: ClassVar[str] = "color_hlac"
+    name = "color_hlac"
+    title = "Colour HLAC"
+    suggests = AS_REGIONS
     worth_caching = False
 
-    grid: Count = 4
-    distance: Count = 1
+    grid: Count = setting(4, "Grid size", objects=8)
+    distance: Count = setting(1, "Displacement distance")
 
     @property
     def needs_color(self) -> bool:

@@ -20,4 +20,5 @@ class HOG(CellDescriptor):
     """The settings of `hog`."""
 
     name = "hog"
+    title = "HOG"
     bins, signed, phase = 9, False, 0.0

@@ -1,5 +1,7 @@
 """Joint SIFT (the macrofeature): a region's descriptors side by side."""
 
+from typing import ClassVar
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
@@ -20,6 +22,8 @@ class JointSIFT(Neighborhood):
     """The settings of `joint_sift`, over any base descriptor."""
 
     name = "joint_sift"
+    title = "Joint SIFT"
+    suggests: ClassVar = {"encoder": "lsc"}
 
     def combine(self, descriptors: Floats) -> Floats:
         regions = np.moveaxis(sliding_window_view(descriptors, (self.size, self.size), axis=(0, 1)), 2, -1)

@@ -2,13 +2,14 @@
 
 from functools import lru_cache
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats, as_descriptors
 from lvsgls.core.jit import kernel
-from lvsgls.core.settings import NonNegative
+from lvsgls.core.settings import NonNegative, setting
 from lvsgls.descriptors.lvs import LVS, rule_pairs
 from lvsgls.descriptors.neighborhood import Neighborhood
 
@@ -28,8 +29,10 @@ class LVSAngles(Neighborhood):
     """The settings of `lvs_angles`, over any base descriptor."""
 
     name = "lvs_angles"
+    title = "LVS with angles"
+    suggests: ClassVar = {"encoder": "lsc"}
 
-    weight: NonNegative = 0.5
+    weight: NonNegative = setting(0.5, "Angle weight")
 
     def combine(self, descriptors: Floats) -> Floats:
         return _with_cosines(

@@ -1,6 +1,7 @@
 """Dense SIFT at several patch sizes about common centres."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Floats, aligned_floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.settings import Count, NonNegative, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
 
@@ -38,14 +39,16 @@ class MultiscaleSIFT(Descriptor):
     """The settings of `multiscale_sift`. Fisher vectors and VLAD take each size as a descriptor of its own."""
 
     name = "multiscale_sift"
+    title = "Multi-scale SIFT"
+    suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = 4
-    patches: Sequence[Count] = (12, 16, 24, 36)
-    blur: NonNegative = 0.15
-    contrast_floor: NonNegative = 0.0
-    root: bool = True
-    flip_invariant: bool = False
+    step: Count = setting(4, "Step")
+    patches: Sequence[Count] = setting((12, 16, 24, 36), "Patch sizes")
+    blur: NonNegative = setting(0.15, "Blur")
+    contrast_floor: NonNegative = setting(0.0, "Contrast floor")
+    root: bool = setting(True, "RootSIFT")
+    flip_invariant: bool = setting(False, "Flip invariance")
 
     def _scales(self) -> list[SIFT]:
         return [

@@ -1,12 +1,11 @@
 """Two descriptors on one grid, for the cross-correlation that the GLS paper proposes as future work."""
 
-from dataclasses import field
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Floats, as_descriptors
 from lvsgls.core.errors import LvsglsError
+from lvsgls.core.settings import setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.sift_cell import SiftCell
@@ -29,10 +28,11 @@ class Paired(Descriptor):
     """The two descriptors of `paired`."""
 
     name = "paired"
+    title = "Paired"
     worth_caching = False
 
-    first: Descriptor = field(default_factory=HOG)
-    second: Descriptor = field(default_factory=SiftCell)
+    first: Descriptor = setting(HOG, "First descriptor")
+    second: Descriptor = setting(SiftCell, "Second descriptor")
 
     @property
     def needs_color(self) -> bool:

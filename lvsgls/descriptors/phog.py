@@ -5,7 +5,7 @@ Few pixels are edges and the cells stretch with the image, so this visits the ed
 """
 
 from functools import lru_cache
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats, as_descriptors
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count
+from lvsgls.core.settings import Between, Count, setting
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
+from lvsgls.descriptors.global_features import AS_REGIONS
 from lvsgls.descriptors.smoothing import smooth
 
 f32 = np.float32
@@ -56,12 +57,14 @@ def phog_pyramid(cells: ArrayLike) -> Floats:
 class PHOG(EdgeDescriptor):
     """The settings of `phog`."""
 
-    name: ClassVar[str] = "phog"
+    name = "phog"
+    title = "PHOG"
+    suggests = AS_REGIONS
 
-    grid: Count = 8
-    bins: Annotated[int, Between(1, 360)] = 20
-    signed: bool = False
-    pyramid: bool = False
+    grid: Count = setting(8, "Grid size")
+    bins: Annotated[int, Between(1, 360)] = setting(20, "Orientation bins")
+    signed: bool = setting(False, "Signed orientations")
+    pyramid: bool = setting(False, "Pyramid")
 
     def compute(self, image: Floats) -> Floats:
         smoothed = smooth(image, self.smoothing)

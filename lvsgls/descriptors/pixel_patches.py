@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count
+from lvsgls.core.settings import Between, Count, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
 
@@ -41,14 +41,16 @@ class PixelPatches(Descriptor):
     """The settings of `pixel_patches`. Fisher vectors and VLAD take each spacing as a descriptor of its own."""
 
     name = "pixel_patches"
+    title = "Pixel patches"
+    suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = 4
-    side: Annotated[int, Between(2, 32)] = 6
-    spacings: Sequence[Annotated[int, Between(1, 64)]] = (1, 2, 4)
-    noise: Annotated[float, Between(1e-4, 1e4)] = 0.03
-    color: bool = False
-    flip_invariant: bool = False
+    step: Count = setting(4, "Step")
+    side: Annotated[int, Between(2, 32)] = setting(6, "Patch size")
+    spacings: Sequence[Annotated[int, Between(1, 64)]] = setting((1, 2, 4), "Sample spacings")
+    noise: Annotated[float, Between(1e-4, 1e4)] = setting(0.03, "Noise level")
+    color: bool = setting(False, "Colour")
+    flip_invariant: bool = setting(False, "Flip invariance")
 
     @property
     def needs_color(self) -> bool:

@@ -6,7 +6,7 @@ divided by the largest of the 24. The exponential is monotonic, so only each bin
 """
 
 from functools import lru_cache
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count, NonNegative, Positive
+from lvsgls.core.settings import Between, Count, NonNegative, Positive, setting
 from lvsgls.core.simd import LANES, load, maximum, minimum, splat, store
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
@@ -47,14 +47,17 @@ def self_similarity(
 class SelfSimilarity(Descriptor):
     """The settings of `self_similarity`."""
 
-    name: ClassVar[str] = "self_similarity"
+    name = "self_similarity"
+    title = "Self-similarity"
 
-    radius: Annotated[int, Between(4, 200)] = 12  # a smaller one leaves bins empty
-    step: Count = 5
-    patch: Annotated[int, Between(1, 31)] = 5
-    noise: Positive = 0.005
-    smoothing: NonNegative = 0.0
-    color: bool = False
+    radius: Annotated[int, Between(4, 200)] = setting(
+        12, "Radius", objects=16
+    )  # a smaller one leaves bins empty
+    step: Count = setting(5, "Step")
+    patch: Annotated[int, Between(1, 31)] = setting(5, "Patch size")
+    noise: Positive = setting(0.005, "Noise level", objects=0.03)
+    smoothing: NonNegative = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    color: bool = setting(False, "Colour")
 
     @property
     def needs_color(self) -> bool:

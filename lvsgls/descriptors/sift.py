@@ -6,6 +6,7 @@ A cell is a triangular window, times the mean over it of a Gaussian (sigma: two 
 """
 
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,7 @@ from lvsgls.core.arrays import Array, Floats, aligned_floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative
+from lvsgls.core.settings import Count, NonNegative, setting
 from lvsgls.core.simd import LANES, broadcast, load, minimum, splat, sqrt, store, total
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
@@ -31,7 +32,7 @@ def dense_sift(
     step: int = 8,
     patch: int = 16,
     smoothing: float = 0.0,
-    contrast_floor: float = 0.0,
+    contrast_floor: float = 0.1,
     root: bool = False,
 ) -> Floats:
     """SIFT on a grid, as (rows, cols, 128); element 32 * cell_row + 8 * cell_col + orientation.
@@ -47,13 +48,15 @@ class SIFT(Descriptor):
     """The settings of `dense_sift`."""
 
     name = "sift"
+    title = "SIFT"
+    suggests: ClassVar = {"encoder": "lsc"}
     worth_caching = False
 
-    step: Count = 8
-    patch: Count = 16
-    smoothing: NonNegative = 0.0
-    contrast_floor: NonNegative = 0.0
-    root: bool = False
+    step: Count = setting(8, "Step", objects=6)
+    patch: Count = setting(16, "Patch size")
+    smoothing: NonNegative = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    contrast_floor: NonNegative = setting(0.1, "Contrast floor", objects=0.5)
+    root: bool = setting(False, "RootSIFT")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)

@@ -20,4 +20,5 @@ class SiftCell(CellDescriptor):
     """The settings of `sift_cell`."""
 
     name = "sift_cell"
+    title = "SIFT⁻"
     bins, signed, phase = 8, True, 0.0

@@ -14,7 +14,7 @@ from lvsgls.core.jit import helper, kernel
 from lvsgls.core.linalg import matmul
 from lvsgls.core.parallel import chunks, parallel_map, serial_blas
 from lvsgls.core.products import squared_norm
-from lvsgls.core.settings import Between, Count, NonNegative
+from lvsgls.core.settings import Between, Count, NonNegative, setting
 from lvsgls.core.simd import padded
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
@@ -31,18 +31,25 @@ _LEAST_LENGTH = 1e-2  # of a whitened descriptor: a shorter one is the mean, but
 class Aggregator(Encoder):
     """Sums, in each region of a pyramid, of how descriptors differ from a vocabulary's words."""
 
+    suggests: ClassVar = {"descriptor": "sift", "classifier": "svm"}
     orders: ClassVar[int]  # vectors for each word
 
-    words: Count = 64
-    descriptor_pca: Count | None = 62
-    positions: bool | NonNegative = 1.0
-    pyramid: Levels = (1, (3, 1))
-    samples: Count = 250_000
-    power: Annotated[float, Between(0.01, 1)] = 0.5
-    normalization: Literal["regions", "whole", "none"] = "regions"
-    layers: Count = 1
-    whiten: bool = False
-    intra: bool = False
+    words: Count = setting(64, "Codebook size")
+    descriptor_pca: Count | None = setting(62, "Descriptor PCA dimensions")
+    positions: bool | NonNegative = setting(1.0, "Position weight")
+    pyramid: Levels = setting((1, (3, 1)), "Spatial pyramid")
+    samples: Count = setting(250_000, "Training descriptors")
+    power: Annotated[float, Between(0.01, 1)] = setting(0.5, "Power")
+    normalization: Literal["regions", "whole", "none"] = setting(
+        "regions", "Normalisation", values={"regions": "By region", "whole": "Whole vector", "none": "None"}
+    )
+    layers: Count | None = setting(None, "Descriptors per position")
+    whiten: bool = setting(False, "Whitening")
+    intra: bool = setting(False, "Intra-normalisation")
+
+    @property
+    def _layers(self) -> int:
+        return self.layers or 1
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         raise NotImplementedError
@@ -63,22 +70,22 @@ class Aggregator(Encoder):
             raise LvsglsError(f"{prefix}whiten=true needs a number for {prefix}descriptor_pca.")
 
     def sample_size(self) -> int:
-        return -(-self.samples // self.layers)
+        return -(-self.samples // self._layers)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
         return (region_count(self.pyramid) * self.orders * self.words * self._point_size(dimension),)
 
     def _point_size(self, dimension: int) -> int:
         """Of a descriptor after PCA, with its position."""
-        if dimension % self.layers:
+        if dimension % self._layers:
             raise LvsglsError(
                 f"{dimension} dimensions cannot be split into layers={self.layers} descriptors."
             )
-        return min(dimension // self.layers, self.descriptor_pca or dimension) + 2 * bool(self.positions)
+        return min(dimension // self._layers, self.descriptor_pca or dimension) + 2 * bool(self.positions)
 
     def learn(self, sample: Floats, seed: int) -> None:
         size = self._point_size(sample.shape[1])
-        points = sample.reshape(len(sample) * self.layers, -1)
+        points = sample.reshape(len(sample) * self._layers, -1)
         if len(points) < self.words:
             raise LvsglsError(
                 f"The training images give {len(points)} descriptors, too few for words={self.words}. "
@@ -99,7 +106,7 @@ class Aggregator(Encoder):
     @serial_blas()
     def encode(self, descriptors: Floats) -> Floats:
         """Elements are ordered by region, then order, word and dimension."""
-        (rows, cols, dimension), layers = descriptors.shape, self.layers
+        (rows, cols, dimension), layers = descriptors.shape, self._layers
         size = self._point_size(dimension)
         flat = descriptors.reshape(rows * cols * layers, -1)
         cell_of_position, regions = pyramid_cells(self.pyramid, rows, cols)

@@ -6,11 +6,11 @@ For Gaussian k of weight w, posteriors g and z = (x - mean) / deviation, over a 
 """
 
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
 from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.settings import setting
 from lvsgls.encoders.aggregator import Aggregator
 from lvsgls.vocabulary.assignment import LEAST_WEIGHT, Gaussians
 from lvsgls.vocabulary.mixture import GaussianMixture, Threshold
@@ -19,10 +19,11 @@ from lvsgls.vocabulary.mixture import GaussianMixture, Threshold
 class Fisher(Aggregator):
     """Each region's u_k for all k, then its v_k; `intra` gives each unit length. It learns `mixture_`."""
 
-    name: ClassVar[str] = "fisher"
+    name = "fisher"
+    title = "Fisher vectors"
     orders = 2
 
-    threshold: Threshold = 1e-6
+    threshold: Threshold = setting(1e-6, "Posterior threshold")
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         self.mixture_ = GaussianMixture(self.words, random_state=seed).fit(points)

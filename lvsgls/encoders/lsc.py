@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
 from lvsgls.core.products import squared_norm
-from lvsgls.core.settings import Auto, Count, NonNegative, Positive
+from lvsgls.core.settings import Auto, Count, NonNegative, Positive, setting
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
 from lvsgls.vocabulary.codebook import KMeans
@@ -26,14 +27,16 @@ class LSC(Encoder):
     """
 
     name = "lsc"
+    title = "LSC"
+    suggests: ClassVar = {"descriptor": "sift", "classifier": "svm"}
 
-    words: Count = 1024
-    neighbors: Count = 5
-    beta: NonNegative | Auto = "auto"
-    sharpness: Positive = 1.0
-    pyramid: Levels = (1, 2, 4)
-    samples: Count = 100_000
-    emphasis: NonNegative = 0.0
+    words: Count = setting(1024, "Codebook size", objects=2048)
+    neighbors: Count = setting(5, "Nearest words")
+    beta: NonNegative | Auto = setting("auto", "Softmax β")
+    sharpness: Positive = setting(1.0, "Sharpness")
+    pyramid: Levels = setting((1, 2, 4), "Spatial pyramid")
+    samples: Count = setting(100_000, "Training descriptors")
+    emphasis: NonNegative = setting(0.0, "Fisher-ratio emphasis")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)

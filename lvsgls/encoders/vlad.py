@@ -4,7 +4,6 @@ For word k, over a region's N descriptors: v_k = sum of (x - word) / N over the 
 """
 
 from functools import cached_property
-from typing import ClassVar
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.encoders.aggregator import Aggregator
@@ -15,7 +14,8 @@ from lvsgls.vocabulary.codebook import KMeans
 class VLAD(Aggregator):
     """Each region's v_k for all k; `intra` gives each unit length. The fitted words are `words_`."""
 
-    name: ClassVar[str] = "vlad"
+    name = "vlad"
+    title = "VLAD"
     orders = 1
 
     intra: bool = True

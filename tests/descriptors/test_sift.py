@@ -27,7 +27,7 @@ def test_follows_its_definition(patch, taller, wider, step, floor):
 
 
 def assert_like_vlfeat(image, step):
-    ours, theirs = lvsgls.dense_sift(image, step), vlfeat.dense_sift(image, step)
+    ours, theirs = lvsgls.dense_sift(image, step, contrast_floor=0), vlfeat.dense_sift(image, step)
     assert ours.shape == theirs.shape
     assert np.mean((ours * theirs).sum(axis=2)[1:-1, 1:-1] > 0.999) >= 0.95
 
@@ -53,9 +53,11 @@ def test_smoothing_agrees_with_scipy(height, width, sigma):
 
 def test_root_sift_is_the_root_of_the_l1_normalised_descriptor():
     image = texture(40, 50)
-    plain = lvsgls.dense_sift(image)
+    plain = lvsgls.dense_sift(image, contrast_floor=0)
     np.testing.assert_allclose(
-        lvsgls.dense_sift(image, root=True) ** 2, plain / plain.sum(2, keepdims=True), atol=1e-6
+        lvsgls.dense_sift(image, contrast_floor=0, root=True) ** 2,
+        plain / plain.sum(2, keepdims=True),
+        atol=1e-6,
     )
 
 
