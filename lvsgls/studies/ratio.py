@@ -18,6 +18,7 @@ from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.pipeline.channel import Sides, derived_key, descriptor_key
 from lvsgls.pipeline.streaming import Describer, for_each
 from lvsgls.storage.cache import Cache
+from lvsgls.studies.metrics import trial_metrics
 from lvsgls.vocabulary.nearest import WordIndex
 
 # Nearly flat regions have a d anywhere down to rounding error, and a few such ratios would swamp every mean.
@@ -31,8 +32,13 @@ def distance_ratio(
     queries: int,
     seed: int,
     cache: Cache,
-) -> dict[str, float]:
-    """The mean and median ratio, the same without overlapping regions ("apart"), and the random baseline."""
+    units: Array | None = None,
+) -> tuple[dict[str, float], dict[str, Array]]:
+    """The metrics, and the arrays that they come from, with an entry for each query.
+
+    The arrays hold the ratio, the same without overlapping regions ("apart"), the random baseline, and the unit
+    of the query's image. `units` gives those for `sources`, as `unit_keys` does; by default each is its own.
+    """
     bases = _base_arrays(descriptor, sources, sides)
     size, joint = descriptor.size, JointSIFT(descriptor.base, descriptor.size)
     grids = np.array([base.shape[:2] for base in bases]) - size + 1
@@ -68,20 +74,22 @@ def distance_ratio(
             "Every query region has an identical twin, so no ratio is defined. Use other images."
         )
     usable = least > _TWIN_SHARE * np.median(least[least > 0])
-    metrics = {
-        "dimension": _vectors(descriptor, bases, places[:1]).shape[1],
-        "skipped_queries": int((~usable).sum()),
-    }
+    if units is None:
+        units = np.array([int(source.digest[:16], 16) for source in sources], np.uint64)
+    arrays = {"units": units[places[usable, 0]]}
     for name, others, scale in (
         ("ratio", found[0], least),
         ("ratio_apart", found[1], least_apart),
         ("ratio_random", strangers, least),
     ):
-        ratios = np.maximum(
+        arrays[name] = np.maximum(
             distances(others)[usable] / scale[usable], 1
-        )  # float32 near-ties may fall just under
-        metrics |= {name: float(ratios.mean()), f"{name}_median": float(np.median(ratios))}
-    return metrics
+        )  # near-ties may fall just under
+    sizes = {
+        "dimension": _vectors(descriptor, bases, places[:1]).shape[1],
+        "skipped_queries": int((~usable).sum()),
+    }
+    return sizes | trial_metrics(arrays), arrays
 
 
 def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], sides: Sides) -> list[Floats]:

@@ -186,8 +186,8 @@ class Runner:
         record.split, record.counts = digest_values(dataset.keys[rows])[:16], {"ratio_images": len(rows)}
         sources, stages = [dataset.sources[row] for row in rows], self.stages()
         with serial_blas():
-            record.metrics = distance_ratio(
+            record.metrics, arrays = distance_ratio(
                 channel.descriptor, sources, channel.sides, job.ratio.queries, model.random_state, stages
             )
         stages.trim()
-        return {}
+        return arrays

@@ -13,7 +13,7 @@ IMAGES = [texture(50 + 9 * seed, 80 - 6 * seed, seed) for seed in range(4)]
 
 
 def ratios(descriptor, images):
-    return distance_ratio(descriptor, as_sources(images), Sides(), 10_000, 0, NoCache())
+    return distance_ratio(descriptor, as_sources(images), Sides(), 10_000, 0, NoCache())[0]
 
 
 @pytest.mark.parametrize(("size", "settings"), [(2, {"type": "B"}), (3, {"rule": "A", "metric": "l1"})])
