@@ -16,8 +16,11 @@ from lvsgls.core.digests import digest, digest_values
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.parallel import parallel_map
 from lvsgls.core.paths import expanded
-from lvsgls.data.images import as_image, check_image, read_image, shrink
+from lvsgls.data.conversion import Intensity, as_image, check_image
+from lvsgls.data.images import read_header, read_image, read_samples
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
+from lvsgls.data.resizing import shrink
+from lvsgls.data.samples import Header, pixel_kind
 
 _HASHED_WHOLE = 1 << 24  # bytes; larger files are hashed piece by piece
 _CHECKED_SIDE = 300  # checking a large JPEG at reduced size still passes over all its bytes
@@ -29,7 +32,7 @@ class Source:
     `content` is a file's path or an array; `name` is what messages and tables call it.
     """
 
-    __slots__ = ("_digest", "_stamp", "array", "name", "path", "saved")
+    __slots__ = ("_digest", "_header", "_stamp", "array", "extent", "name", "path", "saved")
 
     def __init__(self, content: str | os.PathLike[str] | Array, name: str | None = None) -> None:
         self.path = None if isinstance(content, np.ndarray) else os.fspath(content)
@@ -38,7 +41,9 @@ class Source:
         if self.path is not None:
             self.path = os.path.expanduser(self.path)  # noqa: PTH111 (pathlib would double the listing time)
         self.saved: Source | None = None  # the descriptor array that lies beside this image
+        self.extent: Array | None = None  # the range of its values, once `learn_intensity` has measured it
         self._digest: str | None = None
+        self._header: Header | None = None
         self._stamp: tuple[int, int] | None = None  # the file's size and time when it was hashed
 
     def __repr__(self) -> str:
@@ -55,13 +60,32 @@ class Source:
                 self._digest = digest_values(values.dtype.str, values.shape, digest(values.tobytes()))
         return self._digest
 
-    def load(self, max_side: int | None = None, color: bool = False) -> Floats:
+    @property
+    def header(self) -> Header:
+        """The kind of its pixels, and its pages and bands. Nothing is decoded."""
+        if self._header is None:
+            self._header = (
+                read_header(self.path or "") if self.array is None else Header(pixel_kind(self.array.dtype))
+            )
+        return self._header
+
+    def load(
+        self, max_side: int | None = None, color: bool = False, intensity: Intensity | None = None
+    ) -> Floats:
         """The image, as `read_image` gives it."""
         if self.path is None or self.path.lower().endswith(ARRAY_SUFFIX):
-            return self._from_array(lambda array: shrink(as_image(array, color), max_side))
-        image = read_image(self.path, max_side, color)
+            return self._from_array(lambda array: shrink(as_image(array, color, intensity), max_side))
+        image = read_image(self.path, max_side, color, intensity)
         self._check_unchanged()
         return image
+
+    def load_samples(self) -> Array:
+        """The image's values at full size and in their own type."""
+        if self.path is None:
+            return self._from_array(check_image)
+        samples = read_samples(self.path)
+        self._check_unchanged()
+        return samples
 
     def load_array(self) -> Floats:
         """The saved descriptors: float32 of shape (rows, cols, d)."""
@@ -99,11 +123,44 @@ class Source:
                 raise LvsglsError(f"{self.path} changed while it was in use. Run again.")
 
 
+class Mirrored(Source):
+    """A source flipped left to right."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.name, self.path, self.array = source, source.name, source.path, source.array
+        self.saved = source.saved and Mirrored(source.saved)
+
+    @property
+    def digest(self) -> str:
+        return digest_values(self.source.digest, "mirrored")
+
+    @property
+    def header(self) -> Header:
+        return self.source.header
+
+    def load(
+        self, max_side: int | None = None, color: bool = False, intensity: Intensity | None = None
+    ) -> Floats:
+        return np.ascontiguousarray(self.source.load(max_side, color, intensity)[:, ::-1])
+
+    def load_samples(self) -> Array:
+        return self.source.load_samples()[:, ::-1]
+
+    def load_array(self) -> Floats:
+        raise LvsglsError("Saved descriptor arrays cannot be mirrored: set mirror=false.")
+
+
 def as_sources(items: Iterable[Any]) -> list[Source]:
     """Sources for a sequence of paths, arrays of any size, Pillow images or sources."""
     if isinstance(items, str | bytes | os.PathLike | Source) or not isinstance(items, Iterable):
         raise LvsglsError(f"Expected a sequence of images or paths, not {items!r}. Put one image in a list.")
-    if getattr(items, "ndim", 1) == 2:
+    shape = getattr(items, "shape", ())
+    if len(shape) == 3 and shape[2] <= 4:
+        raise LvsglsError(
+            f"Expected a sequence of images or paths, but an array of shape {tuple(shape)} is one image. "
+            "Put it in a list: [image]."
+        )
+    if len(shape) == 2:
         table = np.asarray(items)
         if table.shape[1] != 1 or table.dtype.kind not in "OUT":
             raise LvsglsError(
