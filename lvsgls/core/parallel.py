@@ -10,23 +10,35 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator, ExitStack, contextmanager
+from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
+
+from lvsgls.core.settings import Between, check_value
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MOST_THREADS = 1024
+ThreadCount = Annotated[int, Between(1, MOST_THREADS)] | Annotated[int, Between(-MOST_THREADS, -1)]
 _WORK_PER_THREAD = 4_000_000  # rough operations that repay starting a thread
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def available_cores() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use, by its affinity and its container's CPU quota."""
+    return _cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None)
+
+
+@cache
+def _cores(_affinity: int | None) -> int:
+    """joblib reads the quota of cgroup v1 and v2 from files, which is too slow for every call."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def thread_count() -> int:
@@ -36,7 +48,23 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
-    """Use `count` threads inside the block; None keeps the current number, by default all cores."""
+    """Use a number of threads inside a `with` block. Results do not depend on it.
+
+    Parameters
+    ----------
+    count : int or None
+        From 1 to 1,024. As in scikit-learn, -1 is all cores and -2 all but one. None keeps the current number,
+        which is all cores at first.
+
+    Examples
+    --------
+    >>> with lvsgls.threads(2):
+    ...     lvsgls.hog(np.zeros((30, 30))).shape
+    (10, 10, 9)
+    """
+    if count is not None:
+        check_value("threads", count, ThreadCount)
+        count = int(count) if count > 0 else max(1, available_cores() + 1 + int(count))
     token = _threads.set(count or _threads.get())
     try:
         yield
@@ -45,30 +73,66 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 @cache
-def _blas_libraries(_scipy_loaded: bool) -> ThreadpoolController:
+def _blas_libraries(_scipy_loaded: bool) -> list[LibController]:
     """The loaded BLAS libraries. SciPy brings its own, so look again once it is imported."""
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _limits_each_thread(library: LibController) -> bool:
+    """Whether threadpoolctl's limit holds for the calling thread alone, and not for the process."""
+    is_openmp = getattr(library, "threading_layer", None) == "openmp" and sys.platform != "win32"
+    return library.internal_api == "mkl" or (library.internal_api == "openblas" and is_openmp)
+
+
+def _set_limit(library: LibController, count: int) -> None:
+    """threadpoolctl ignores all threads but the one that last limited OpenBLAS, until that claim is cleared."""
+    clear_claim = getattr(library, "clear_controlling_thread", lambda force: None)
+    clear_claim(force=True)
+    library.set_num_threads(count)
+    clear_claim(force=True)
+
+
+class _Holder(threading.local):
+    """One thread's part in `_SerialBlas`."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.limited: list[LibController] | None = None
+        self.before: dict[str, tuple[LibController, int]] = {}
 
 
 class _SerialBlas(ContextDecorator):
-    """The limit is process-wide, so the last of its concurrent holders restores it."""
+    """Each thread sets the limit. It restores one that is its own; the last holder restores the process's."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.restore = ExitStack()
+        self.before: dict[str, tuple[LibController, int]] = {}
+        self.own = _Holder()
 
     def __enter__(self) -> None:
-        with self.lock:
-            if not self.holders:
-                self.restore.enter_context(_blas_libraries("scipy.linalg" in sys.modules).limit(limits=1))
-            self.holders += 1
+        own, libraries = self.own, _blas_libraries("scipy.linalg" in sys.modules)
+        if own.limited is not libraries:
+            with self.lock:
+                for library in libraries:
+                    before = own.before if _limits_each_thread(library) else self.before
+                    before.setdefault(library.filepath, (library, library.num_threads))
+                    _set_limit(library, 1)
+                self.holders += not own.depth
+            own.limited = libraries
+        own.depth += 1
 
     def __exit__(self, *_error: object) -> None:
+        own = self.own
+        own.depth -= 1
+        if own.depth:
+            return
+        own.limited = None
         with self.lock:
             self.holders -= 1
-            if not self.holders:
-                self.restore.close()
+            for before in [own.before] if self.holders else [own.before, self.before]:
+                while before:
+                    _set_limit(*before.popitem()[1])
 
 
 _serial_blas = _SerialBlas()
@@ -83,14 +147,15 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """`[function(item) for item in items]` on all threads. An error or Ctrl-C stops the rest."""
     workers = min(thread_count(), len(items))
     if workers <= 1:
-        return [function(item) for item in items]
+        with serial_blas():
+            return [function(item) for item in items]
     results: dict[int, Result] = {}
     pending = iter(range(len(items)))
     stop = threading.Event()
 
     def work() -> None:
         try:
-            with threads(1):
+            with threads(1), serial_blas():
                 for index in pending:
                     if stop.is_set():
                         return
@@ -117,10 +182,10 @@ def parallel_bands(function: Callable[[int, int], object], length: int, work: fl
     thread count, so each index's result must not depend on its band.
     """
     bands = min(length, int(work // _WORK_PER_THREAD))
-    if bands <= 1 or thread_count() == 1:
+    if bands <= 1:
         function(0, length)
         return
-    bands = min(bands, 2 * thread_count())
+    bands = 1 if thread_count() == 1 else min(bands, 2 * thread_count())
     parallel_map(lambda band: function(band * length // bands, (band + 1) * length // bands), range(bands))
 
 
