@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from tuning import Log, gram_matrix, training_images
 
-from lvsgls.classifiers.svm import climb, soft_accuracy
+from lvsgls.classifiers.channels import climb, soft_accuracy
 from lvsgls.cli.configs import opened
 from lvsgls.cli.plan import make_plan
 from lvsgls.core.arrays import Array, Floats

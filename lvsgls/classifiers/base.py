@@ -1,37 +1,124 @@
-"""What the pipeline needs from a classifier."""
+"""The base of all classifiers: an author writes `learn` and `raw_scores`, and gets the rest."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from lvsgls.classifiers.calibration import FoldScores, Priors, calibrate
+from lvsgls.classifiers.tuning import AUTO_SHRINKAGES
 from lvsgls.core.arrays import Array
 from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.settings import Auto
+from lvsgls.core.parallel import serial_blas
+from lvsgls.core.settings import Auto, setting
+from lvsgls.core.validation import HeldOut, calibration_folds
 
-AUTO_SHRINKAGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FLOATS = (np.float64, np.float32)  # either is kept as it is; anything else becomes the first
 
 
 class Classifier(ClassifierMixin, Component):
-    """A classifier of vectors. Subclasses give `_fit`, `class_scores` and `fused`."""
+    """The base class of classifiers of vectors.
 
-    def _fit(self, X: Array, labels: Array, groups: Array | None) -> None:
-        """Learn from checked (n, d) floats. `labels` index `classes_`."""
-        raise NotImplementedError
+    A subclass declares its settings as annotated fields, and writes two methods:
 
-    def class_scores(self, X: Array) -> Array:
-        """(n, classes) scores of finite (n, d) floats; the largest wins."""
-        raise NotImplementedError
+    - `learn(X, labels, groups)` stores what it learns in attributes that end in an underscore.
+    - `raw_scores(X)` gives a score for each row and class, higher for likelier classes.
+
+    It gets `fit`, `predict`, `class_scores`, calibrated `predict_proba`, fairness to rare classes and the fusion
+    of channels. For these, `fit` also calls `learn` on up to three validation folds. A subclass with a cheaper
+    way to held-out scores replaces `learn_and_validate`, and one with its own fusion replaces `fused`.
+
+    Parameters
+    ----------
+    priors : {"equal", "training"}, default "equal"
+        "equal" aims at the mean accuracy per class. "training" expects classes as often as the training set
+        has them, and so aims at overall accuracy. They agree where all classes have as many rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels, sorted.
+    temperature_ : float
+        `predict_proba` is the softmax of `class_scores` divided by this.
+    score_gains_, score_offsets_ : ndarray of shape (classes,) or None
+        `class_scores` is `raw_scores` times the first plus the second. None for classes of one size.
+
+    Examples
+    --------
+    >>> class NearestMean(lvsgls.Classifier):
+    ...     def learn(self, X, labels, groups):
+    ...         self.means_ = np.stack([X[labels == k].mean(axis=0) for k in range(len(self.classes_))])
+    ...     def raw_scores(self, X):
+    ...         return -np.square(X[:, None] - self.means_).sum(axis=2)
+    >>> model = NearestMean().fit([[0], [1], [2], [7], [8], [9]], ["low"] * 3 + ["high"] * 3)
+    >>> model.predict([[3], [6]]).tolist()
+    ['low', 'high']
+    >>> model.predict_proba([[4.5]]).round(2).tolist()
+    [[0.5, 0.5]]
+    """
+
+    _: KW_ONLY
+    priors: Priors = setting("equal", "Class priors", values={"equal": "Equal", "training": "As in training"})
+
+    # Until `fit` has calibrated them, the scores stand as they are.
+    temperature_ = 1.0
+    score_gains_ = score_offsets_ = None  # type: Array | None
+
+    def __init_subclass__(cls) -> None:
+        """`_fit` and `class_scores` may stand for the two methods that a classifier still lacks."""
+        for written, needed in (("_fit", "learn"), ("class_scores", "raw_scores")):
+            if written in vars(cls) and getattr(cls, needed) is getattr(Classifier, needed):
+                setattr(cls, needed, vars(cls)[written])
+                delattr(cls, written)
+        super().__init_subclass__()
+
+    def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
+        """Learn from finite (n, d) floats, without changing them.
+
+        `labels` index `classes_`; every class has a row, perhaps only one. In any validation of your own, rows
+        of one group must stay together.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs a method learn(self, X, labels, groups).")
+
+    def raw_scores(self, X: Array) -> Array:
+        """Finite (n, classes) scores of finite (n, d) floats: margins or log-probabilities, on any scale."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method raw_scores(self, X).")
+
+    def learn_and_validate(
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
+    ) -> list[FoldScores]:
+        """`learn`, and give the raw scores of held-out rows, fold by fold."""
+        self.learn(X, labels, groups)
+        scores, widths = [], self.channel_widths(X)
+        for index, (fit, held) in enumerate(calibration_folds(labels, groups)):
+            rows = rows_of_fold(X, widths, held_out, index, np.concatenate([fit, held]))
+            copy = self.blank_copy()
+            copy.learn(rows[: len(fit)], labels[fit], None if groups is None else groups[fit])
+            scores.append(FoldScores(fit, held, copy.raw_scores(rows[len(fit) :])))
+        return scores
+
+    def blank_copy(self) -> Self:
+        """A copy that knows the classes and is ready to `learn`."""
+        copy = clone(self)
+        copy.classes_, copy.n_features_in_ = self.classes_, self.n_features_in_
+        return copy
+
+    def channel_widths(self, X: Array) -> list[int]:
+        """How many of the columns each channel has."""
+        return [X.shape[1]]
 
     def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> "Classifier":
         """The unfitted classifier for rows that concatenate channels of these widths."""
-        raise NotImplementedError
+        from lvsgls.classifiers.concatenation import Concatenation  # which imports this module
+
+        return Concatenation(self, list(widths), weights, priors=self.priors)
 
     def chosen(self) -> dict[str, Any]:
         """What each setting left at "auto" became in fitting."""
@@ -41,23 +128,56 @@ class Classifier(ClassifierMixin, Component):
         """The LDA shrinkages that stand in for this classifier while an encoder chooses its dimensions."""
         return AUTO_SHRINKAGES
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Fit to (n, d) rows. Rows of one group stay together in any validation."""
+    @serial_blas()
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, held_out: HeldOut | None = None
+    ) -> Self:
+        """Fit to (n, d) rows. Rows of one group stay together in any validation.
+
+        `held_out` comes from the reductions that made the rows: having seen every label, they flatter any
+        validation on the rows themselves.
+        """
         rows, y = self._training_data(X, y, reset=True)
         if groups is not None and np.shape(groups) != y.shape:
             raise LvsglsError(f"There are {len(y)} rows, but groups has the shape {np.shape(groups)}.")
         self._set_classes(y)
-        self._fit(rows, np.searchsorted(self.classes_, y), None if groups is None else np.asarray(groups))
+        labels, units = np.searchsorted(self.classes_, y), None if groups is None else np.asarray(groups)
+        channels = len(self.channel_widths(rows))
+        held_out = held_out if held_out and len(held_out) == channels else [None] * channels
+        folds = self.learn_and_validate(rows, labels, units, held_out)
+        if not folds:  # no row can be held out
+            everything = np.arange(len(rows))
+            folds = [FoldScores(everything, everything, self.raw_scores(rows))]
+        for fold in folds:
+            self._check_scores(fold.scores, len(fold.held))
+        self.temperature_, self.score_gains_, self.score_offsets_ = calibrate(folds, labels, self._priors())
         return self
 
+    def class_scores(self, X: Array) -> Array:
+        """(n, classes) scores of finite (n, d) floats under the `priors`; the largest wins."""
+        scores = np.asarray(self.raw_scores(X))
+        return scores if self.score_offsets_ is None else scores * self.score_gains_ + self.score_offsets_
+
+    def probabilities(self, class_scores: Array) -> Array:
+        """`predict_proba` of the rows that have these `class_scores`."""
+        return softmax(np.asarray(class_scores, float) / self.temperature_, axis=1)
+
     def predict(self, X: ArrayLike) -> Array:
+        """The class of each of (n, d) rows."""
         best = self._checked_scores(X).argmax(axis=1)
         return self.classes_[best]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """(n, classes) probabilities, calibrated on held-out training rows. `predict` takes the largest."""
+        return self.probabilities(self._checked_scores(X))
 
     def decision_function(self, X: ArrayLike) -> Array:
         """`class_scores`; for two classes, the second's lead over the first, as (n,)."""
         scores = self._checked_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def _priors(self) -> Priors:
+        return self.priors
 
     def _training_data(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Array, Array]:
         self.check()
@@ -71,6 +191,31 @@ class Classifier(ClassifierMixin, Component):
             raise LvsglsError(f"There is only one class, {classes[0]}; a classifier needs at least two.")
         self.classes_ = classes
 
+    def _check_scores(self, scores: Array, rows: int) -> None:
+        method, shape = f"{type(self).__name__}.raw_scores", (rows, len(self.classes_))
+        if np.shape(scores) != shape:
+            raise LvsglsError(
+                f"{method} must give (rows, classes) scores, here {shape}, not {np.shape(scores)}."
+            )
+        if not np.isfinite(scores).all():
+            raise LvsglsError(f"{method} gave NaN or infinite scores. Clip probabilities before a logarithm.")
+
+    @serial_blas()
     def _checked_scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         return self.class_scores(validate_data(self, X, dtype=FLOATS, reset=False))
+
+
+def split_channels(X: Array, widths: Sequence[int]) -> list[Array]:
+    """Views of each channel's columns."""
+    return np.split(X, np.cumsum(widths)[:-1], axis=1)
+
+
+def rows_of_fold(X: Array, widths: Sequence[int], held_out: HeldOut, index: int, order: Array) -> Array:
+    """X[order], with each reduced channel as it is in that fold. Zeros stand for axes that the fold lacks."""
+    rows = X[order]
+    for channel, folds in zip(split_channels(rows, widths), held_out, strict=True):
+        if folds:
+            reduced = folds[index].rows[:, : channel.shape[1]]
+            channel[:, : reduced.shape[1]], channel[:, reduced.shape[1] :] = reduced, 0
+    return rows

@@ -1,19 +1,29 @@
 """Linear discriminant analysis: the nearest class mean after whitening the within-class scatter."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.classifiers.base import AUTO_SHRINKAGES, Classifier
+from lvsgls.classifiers.base import Classifier
+from lvsgls.classifiers.calibration import FoldScores
 from lvsgls.classifiers.naive_bayes import LikelihoodClassifier, NaiveBayesFusion
 from lvsgls.classifiers.scatter import Scatter
-from lvsgls.classifiers.tuning import best_shrinkage, held_out_reach, principal_folds
+from lvsgls.classifiers.tuning import (
+    AUTO_SHRINKAGES,
+    Fold,
+    best_shrinkage,
+    held_out_reach,
+    principal_folds,
+    reused_folds,
+)
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.linalg import matmul
-from lvsgls.core.settings import Auto, NonNegative, Positive
+from lvsgls.core.parallel import parallel_map
+from lvsgls.core.settings import Auto, Between, setting
+from lvsgls.core.validation import FoldRows, HeldOut, calibration_folds
 
 # A sum over channels averages away the noise that shrinkage guards against, but not the bias that it adds.
 _FUSED_SHARE = 0.2
@@ -21,19 +31,40 @@ _WIDEST_KEPT_SCATTER = 256  # columns; a wider scatter would outweigh the rest o
 
 
 class LDA(LikelihoodClassifier):
-    """LDA with equal priors (Eq. 4 and 25-27).
+    """Linear discriminant analysis (Eq. 4 and 25-27 of the GLS paper).
 
-    `shrinkage` mixes that many parts of a sphere of equal trace with one part of S_w; "auto" chooses it by
-    validation inside the training rows. With 0, directions in which no class varies are dropped. `rank_` is
-    the number of discriminant axes, at most classes - 1.
+    Parameters
+    ----------
+    shrinkage : float or "auto", default "auto"
+        Mixes that many parts of a sphere of equal trace with one part of the within-class scatter. "auto"
+        chooses it by validation inside the training rows. With 0, directions in which no class varies are dropped.
+    mean_scale : float or "auto", default "auto"
+        Draws the class means towards their centre, since in many dimensions new rows fall short of them. "auto"
+        measures that in the shrinkage's validation; with a given shrinkage it is 1, as in the paper.
+    priors : {"equal", "training"}, default "equal"
+        "equal" aims at the mean accuracy per class, and "training" at overall accuracy.
 
-    `mean_scale` draws the class means towards their centre, since in many dimensions new rows fall short of
-    them. "auto" measures that in the shrinkage's validation; with a given shrinkage it is 1, as in the paper.
+    Attributes
+    ----------
+    rank_ : int
+        The number of discriminant axes, at most classes - 1.
+    shrinkage_, mean_scale_ : float
+        The values used.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> X[30:] += 3
+    >>> model = lvsgls.LDA().fit(X, ["a"] * 30 + ["b"] * 30)
+    >>> model.predict([[0] * 5, [3] * 5]).tolist(), model.rank_
+    (['a', 'b'], 1)
     """
 
-    name: ClassVar[str] = "lda"
-    shrinkage: NonNegative | Auto = "auto"
-    mean_scale: Positive | Auto = "auto"
+    name = "lda"
+    title = "LDA"
+
+    shrinkage: Annotated[float, Between(0, 10**6)] | Auto = setting("auto", "Shrinkage")
+    mean_scale: Annotated[float, Between(0.001, 1000)] | Auto = setting("auto", "Scale of the class means")
 
     def shrinkages(self) -> tuple[float, ...]:
         return AUTO_SHRINKAGES if self.shrinkage == "auto" else (self.shrinkage,)
@@ -46,16 +77,33 @@ class LDA(LikelihoodClassifier):
         return [key for key in ("shrinkage", "mean_scale") if self.shrinkage == getattr(self, key) == "auto"]
 
     def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> Classifier:
-        return NaiveBayesFusion(self, list(widths), weights)
+        return NaiveBayesFusion(self, list(widths), weights, priors=self.priors)
 
-    def for_fusion(self, X: Array, labels: Array, groups: Array | None) -> Self:
-        return type(self)(*self._settled(X, labels, groups, _FUSED_SHARE))
+    def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
+        self._settle(X, labels, groups)
+        self._learn_settled(X, labels, X.shape[1])
 
-    def _fit(self, X: Array, labels: Array, groups: Array | None) -> None:
-        self.shrinkage_, self.mean_scale_ = self._settled(X, labels, groups)
+    def learn_and_validate(
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut, is_fused: bool = False
+    ) -> list[FoldScores]:
+        tuned = self._settle(X, labels, groups, _FUSED_SHARE if is_fused else 1)
+        folds = held_out[0] or reused_folds(tuned, labels, groups)
+        self._learn_settled(X, labels, X.shape[1])
+        if folds:
+            return parallel_map(lambda fold: self.fold_scores(fold, labels), folds)
+        pairs = calibration_folds(labels, groups)
+        return [self.fold_scores(FoldRows(*pair, X[np.concatenate(pair)]), labels) for pair in pairs]
+
+    def fold_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
+        copy, (fit, held, rows) = self.blank_copy(), fold
+        copy.shrinkage_, copy.mean_scale_ = self.shrinkage_, self.mean_scale_
+        copy._learn_settled(rows[: len(fit)], labels[fit], self.n_features_in_)
+        return FoldScores(fit, held, copy.raw_scores(rows[len(fit) :]))
+
+    def _learn_settled(self, X: Array, labels: Array, dimension: int) -> None:
         scatter = Scatter(len(self.classes_), X.shape[1]).start().add(X, labels)
         self.scatter_ = scatter if X.shape[1] <= _WIDEST_KEPT_SCATTER else None
-        self._solve(scatter)
+        self._solve(scatter, dimension)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add a batch to the scatter (section 5): the result is that of `fit` on all batches so far.
@@ -69,32 +117,29 @@ class LDA(LikelihoodClassifier):
         if len(unknown := np.setdiff1d(targets, self.classes_)):
             raise LvsglsError(f"The class {unknown[0]} is new: give all classes to the first partial_fit.")
         if is_first:
-            self.shrinkage_, self.mean_scale_ = self._settled(
-                rows, np.unique(targets, return_inverse=True)[1], None
-            )
+            self._settle(rows, np.unique(targets, return_inverse=True)[1], None)
             self.scatter_ = Scatter(len(self.classes_), rows.shape[1]).start()
         if self.scatter_ is None:
             raise LvsglsError(
                 f"fit keeps no scatter of more than {_WIDEST_KEPT_SCATTER} columns, so it cannot be "
                 "continued: use partial_fit for the first batch too."
             )
-        self._solve(self.scatter_.add(rows, np.searchsorted(self.classes_, targets)))
+        self._solve(self.scatter_.add(rows, np.searchsorted(self.classes_, targets)), rows.shape[1])
         return self
 
-    def _settled(
-        self, X: Array, labels: Array, groups: Array | None, share: float = 1
-    ) -> tuple[float, float]:
-        """`shrinkage` and `mean_scale` as numbers, with that share of the shrinkage that validation prefers."""
-        if self.shrinkage != "auto":
-            return self.shrinkage, 1.0 if self.mean_scale == "auto" else self.mean_scale
-        folds = principal_folds(X, labels, groups)
-        shrinkage = round(share * best_shrinkage(folds, X.shape[1], AUTO_SHRINKAGES), 12)
-        if self.mean_scale != "auto":
-            return shrinkage, self.mean_scale
-        return shrinkage, held_out_reach(folds, X.shape[1], shrinkage, len(X))
+    def _settle(self, X: Array, labels: Array, groups: Array | None, share: float = 1) -> list[Fold]:
+        """Set `mean_scale_`, and `shrinkage_` to that share of what validation prefers. Gives its folds."""
+        folds = principal_folds(X, labels, groups) if self.shrinkage == "auto" else []
+        best = round(share * best_shrinkage(folds, X.shape[1], AUTO_SHRINKAGES), 12)
+        self.shrinkage_ = best if self.shrinkage == "auto" else self.shrinkage
+        if self.mean_scale == "auto":
+            self.mean_scale_ = held_out_reach(folds, X.shape[1], self.shrinkage_, len(X))
+        else:
+            self.mean_scale_ = self.mean_scale
+        return folds
 
-    def _solve(self, scatter: Scatter) -> None:
-        self.axes_, self.eigenvalues_ = scatter.discriminants(self.shrinkage_)
+    def _solve(self, scatter: Scatter, dimension: int) -> None:
+        self.axes_, self.eigenvalues_ = scatter.discriminants(self.shrinkage_, dimension)
         self.rank_ = len(self.eigenvalues_)
         self.mean_, self.counts_ = scatter.mean, scatter.counts_
         self.centres_ = self.mean_scale_ * matmul(scatter.means_ - self.mean_, self.axes_)
@@ -103,7 +148,7 @@ class LDA(LikelihoodClassifier):
         """Each class's (classes, rank) means and variances along the axes."""
         return self.centres_, np.ones_like(self.centres_)
 
-    def class_scores(self, X: Array) -> Array:
+    def raw_scores(self, X: Array) -> Array:
         """Log-likelihoods, up to a constant. A class with no training row yet never wins."""
         latent = matmul(X - self.mean_, self.axes_)
         means, variances = self._gaussians()

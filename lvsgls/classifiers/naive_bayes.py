@@ -1,45 +1,65 @@
 """Classifiers whose scores are log-likelihoods, and their naive-Bayes sum over channels (Eq. 15)."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn.base import clone
 
-from lvsgls.classifiers.base import Classifier
+from lvsgls.classifiers.base import Classifier, split_channels
+from lvsgls.classifiers.calibration import FoldScores, Priors
+from lvsgls.classifiers.channels import checked_widths, given_weights
 from lvsgls.classifiers.tuning import tuning_folds
 from lvsgls.core.arrays import Array
-from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import parallel_map, serial_blas
 from lvsgls.core.settings import Auto, Count, NonNegative
+from lvsgls.core.validation import FoldRows, HeldOut
 
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
 
 
 class LikelihoodClassifier(Classifier):
-    """A classifier whose `class_scores` are log-likelihoods."""
+    """A classifier whose `raw_scores` are log-likelihoods."""
 
-    def for_fusion(self, X: Array, labels: Array, groups: Array | None) -> Self:
-        """An unfitted copy whose "auto" settings are chosen for these rows as one of several channels."""
+    def learn_and_validate(
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut, is_fused: bool = False
+    ) -> list[FoldScores]:
+        """With `is_fused`, "auto" settings are chosen for these rows as one of several channels."""
+        return super().learn_and_validate(X, labels, groups, held_out)
+
+    def fold_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
+        """Learn again on a fold, with the settings that were chosen."""
         raise NotImplementedError
 
     def validated_settings(self) -> list[str]:
         """The names of the settings that validation will choose."""
         return []
 
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """(n, classes) posteriors under equal priors."""
-        return softmax(self._checked_scores(X), axis=1)
 
-
-class NaiveBayesFusion(LikelihoodClassifier):
+class NaiveBayesFusion(Classifier):
     """One classifier per channel, with their log-likelihoods summed.
 
-    Rows concatenate channels of `widths` (None: one channel). `classifier` is an `LDA` or `PLDA` (None:
-    `PLDA()`). `weights` multiply the channels' log-likelihoods: None is Eq. 15, and "auto" learns them on
-    rows held out of the training set.
+    Parameters
+    ----------
+    classifier : LDA or PLDA, optional
+        What each channel gets a copy of; `PLDA()` by default.
+    widths : list of int, optional
+        Rows concatenate channels of these widths. By default there is one channel.
+    weights : list of float or "auto", optional
+        Multiply the channels' log-likelihoods. They are equal by default, as in Eq. 15 of the GLS paper. "auto"
+        learns them on rows held out of the training set.
+    priors : {"equal", "training"}, default "equal"
+        "equal" aims at the mean accuracy per class, and "training" at overall accuracy.
+        "training" also holds if `classifier` asks for it.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 7))
+    >>> X[30:] += 3
+    >>> model = lvsgls.NaiveBayesFusion(lvsgls.LDA(), widths=[3, 4]).fit(X, ["a"] * 30 + ["b"] * 30)
+    >>> model.predict([[0] * 7, [3] * 7]).tolist(), len(model.members_)
+    (['a', 'b'], 2)
     """
 
     classifier: LikelihoodClassifier | None = None
@@ -51,13 +71,11 @@ class NaiveBayesFusion(LikelihoodClassifier):
 
         return PLDA() if self.classifier is None else self.classifier
 
-    def _channels(self, X: Array) -> list[Array]:
-        widths = [X.shape[1]] if self.widths is None else list(self.widths)
-        if sum(widths) != X.shape[1]:
-            raise LvsglsError(
-                f"widths={widths} adds up to {sum(widths)}, but rows have {X.shape[1]} columns."
-            )
-        return np.split(X, np.cumsum(widths)[:-1], axis=1)
+    def _priors(self) -> Priors:
+        return "training" if "training" in (self.priors, self._template().priors) else "equal"
+
+    def channel_widths(self, X: Array) -> list[int]:
+        return checked_widths(self.widths, X)
 
     def shrinkages(self) -> tuple[float, ...]:
         return self._template().shrinkages()
@@ -70,36 +88,42 @@ class NaiveBayesFusion(LikelihoodClassifier):
             chosen["weights"] = self.weights_.round(4).tolist()
         return chosen
 
-    def _fit(self, X: Array, labels: Array, groups: Array | None) -> None:
-        channels = self._channels(X)
-        is_given = not (self.weights is None or isinstance(self.weights, str))
-        self.weights_ = np.array(self.weights, float) if is_given else np.ones(len(channels))
-        if len(self.weights_) != len(channels) or not self.weights_.any():
-            raise LvsglsError(
-                f"weights={self.weights} needs a number for each of {len(channels)} channels, not all 0."
-            )
-        template = self._template()
+    def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
+        self.learn_and_validate(X, labels, groups, [None] * len(self.channel_widths(X)))
+
+    def learn_and_validate(
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
+    ) -> list[FoldScores]:
+        channels, template = split_channels(X, self.channel_widths(X)), self._template()
         template.check()
+        self.weights_ = given_weights(self.weights, len(channels))
+        self.members_ = [clone(template) for _ in channels]
 
-        def fit_member(rows: Array) -> LikelihoodClassifier:
-            member = template.for_fusion(rows, labels, groups) if len(channels) > 1 else clone(template)
-            return member.fit(rows, labels, groups)
+        def fit_member(index: int) -> list[FoldScores]:
+            member, rows = self.members_[index], channels[index]
+            member.classes_, member.n_features_in_ = np.arange(len(self.classes_)), rows.shape[1]
+            return member.learn_and_validate(rows, labels, groups, [held_out[index]], len(channels) > 1)
 
-        self.members_ = parallel_map(fit_member, channels)
+        by_channel = parallel_map(fit_member, range(len(channels)))
         if isinstance(self.weights, str) and len(channels) > 1 and (folds := tuning_folds(labels, groups)):
 
             def held_out_scores(index: int) -> Array:
-                member, rows = clone(self.members_[index]), channels[index]
+                parts = (FoldRows(*fold, channels[index][np.concatenate(fold)]) for fold in folds)
                 return np.concatenate(
-                    [member.fit(rows[fit], labels[fit]).class_scores(rows[held]) for fit, held in folds]
+                    [self.members_[index].fold_scores(part, labels).scores for part in parts]
                 )
 
             scores = np.stack(parallel_map(held_out_scores, range(len(channels))))
             self.weights_ = _likeliest_weights(scores, labels[np.concatenate([held for _, held in folds])])
+        return [
+            fold[0]._replace(scores=np.tensordot(self.weights_, [part.scores for part in fold], 1))
+            for fold in zip(*by_channel, strict=True)
+        ]
 
-    def class_scores(self, X: Array) -> Array:
-        parts = zip(self.weights_, self.members_, self._channels(X), strict=True)
-        return np.sum([weight * member.class_scores(rows) for weight, member, rows in parts], axis=0)
+    def raw_scores(self, X: Array) -> Array:
+        """The weighted sum of the channels' log-likelihoods."""
+        parts = zip(self.weights_, self.members_, split_channels(X, self.channel_widths(X)), strict=True)
+        return np.sum([weight * member.raw_scores(rows) for weight, member, rows in parts], axis=0)
 
 
 @serial_blas()

@@ -1,7 +1,5 @@
 """Ioffe's probabilistic LDA, as the GLS paper uses it (Eq. 24-30)."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from lvsgls.classifiers.lda import LDA
@@ -11,10 +9,26 @@ from lvsgls.core.arrays import Array
 class PLDA(LDA):
     """LDA with a Gaussian prior on the class means, so that a class with few rows is trusted less.
 
-    `PLDA(shrinkage=0)` is Eq. 24-30 exactly. Otherwise S_w is shrunk first, as in `LDA`.
+    Parameters
+    ----------
+    shrinkage : float or "auto", default "auto"
+        Of the within-class scatter, as in `LDA`. With 0, `raw_scores` is Eq. 24-30 of the GLS paper exactly.
+    mean_scale : float or "auto", default "auto"
+        Draws the class means towards their centre, as in `LDA`.
+    priors : {"equal", "training"}, default "equal"
+        "equal" aims at the mean accuracy per class, and "training" at overall accuracy.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> X[30:] += 3
+    >>> model = lvsgls.PLDA(shrinkage=0).fit(X, ["a"] * 30 + ["b"] * 30)
+    >>> model.predict_proba([[1] * 5, [2] * 5]).argmax(axis=1).tolist()
+    [0, 1]
     """
 
-    name: ClassVar[str] = "plda"
+    name = "plda"
+    title = "PLDA"
 
     def _gaussians(self) -> tuple[Array, Array]:
         """Eq. 24. The axes have Lambda_w = I, so Eq. 29 only scales them, which goes into the variances."""

@@ -71,36 +71,37 @@ class Scatter(Component):
         return self
 
     @serial_blas()
-    def discriminants(self, shrinkage: float) -> tuple[Array, Array]:
+    def discriminants(self, shrinkage: float, full_dimension: int) -> tuple[Array, Array]:
         """Eq. 27's W as (d, rank) and its eigenvalues, with S_w shrunk.
 
         S_w becomes (S_w + shrinkage tr(S_w) / d I) / (1 + shrinkage). That keeps its trace, and so the scale
-        of the eigenvalues, from which PLDA infers how far classes lie apart.
+        of the eigenvalues, from which PLDA infers how far classes lie apart. d is `full_dimension`, which
+        exceeds the rows' own where they were turned onto the axes that they span.
 
         W' S_w W = I. With B the weighted class means, S_b = B'B, so the eigenproblem is that of the small
         matrix B S_w^-1 B'.
         """
         between = np.sqrt(self.counts_)[:, None] * (self.means_ - self.mean)
-        solved = (1 + shrinkage) * self._solve(between.T, shrinkage)
+        solved = (1 + shrinkage) * self._solve(between.T, shrinkage, full_dimension)
         ratios, vectors = spectrum(between @ solved)
         rank = min(len(ratios), np.count_nonzero(self.counts_) - 1)
         ratios, vectors = ratios[:rank], vectors[:, :rank]
         return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios
 
-    def _solve(self, right: Array, shrinkage: float) -> Array:
+    def _solve(self, right: Array, shrinkage: float, full_dimension: int) -> Array:
         """(N S_w + its ridge)^-1 right, through the smaller side. With no shrinkage, null directions drop out."""
         within = self.within_
         square = within.copy() if self._is_summed else gram(within)
         spread = np.vdot(right, right)
         if np.trace(square) <= _LEAST_VARIATION * spread or not spread:
             # No class varies, as with one row each: measure plain distances, in units of the means' spread.
-            return right * (self.dimension / (spread or 1))
+            return right * (full_dimension / (spread or 1))
         if shrinkage < _LEAST_SHRINKAGE:
             values, vectors = spectrum(square)
             if self._is_summed:
                 return (vectors / values) @ (vectors.T @ right)
             return matmul(within.T, (vectors / values**2) @ (vectors.T @ matmul(within, right)))
-        ridge = shrinkage * np.trace(square) / self.dimension
+        ridge = shrinkage * np.trace(square) / full_dimension
         square[np.diag_indices_from(square)] += ridge
         factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
         if self._is_summed:

@@ -1,28 +1,34 @@
 """A one-against-rest linear SVM with the squared hinge loss: the problem that liblinear solves."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
-from lvsgls.classifiers.base import Classifier
+from lvsgls.classifiers.base import Classifier, split_channels
+from lvsgls.classifiers.calibration import FoldScores
+from lvsgls.classifiers.channels import (
+    WEIGHT_STEP,
+    checked_widths,
+    climb,
+    fold_merit,
+    given_weights,
+    mean_squares,
+)
 from lvsgls.classifiers.dual import one_against_rest
 from lvsgls.classifiers.sparse_gram import gram_matrix
 from lvsgls.core.arrays import Array, Floats
-from lvsgls.core.errors import LvsglsError
-from lvsgls.core.linalg import matmul
-from lvsgls.core.parallel import serial_blas
-from lvsgls.core.settings import Auto, Count, NonNegative, Positive
-from lvsgls.core.validation import validation_folds
+from lvsgls.core.linalg import gram, matmul
+from lvsgls.core.settings import Auto, Between, Count, NonNegative, setting
+from lvsgls.core.validation import HeldOut, calibration_folds, validation_folds
 
 _USUAL_COST = 10.0  # for rows of unit length
-_COST_STEP, _WEIGHT_STEP, _MOST_STEPS = 10.0, 2.0, 3
+_COST_STEP = 10.0
 _VALIDATION_TOLERANCE = 0.02
-_SOFTNESS = 0.05  # of the margin at which a held-out row counts as right: it steadies the choice
-_LEAST_GAIN = 0.001
 _FEW_ROWS = 4000  # up to here the Gram matrix is always the quicker way
+Folds = list[tuple[Array, Array]]
 
 
 def uses_gram_matrix(rows: int, columns: int) -> bool:
@@ -31,19 +37,47 @@ def uses_gram_matrix(rows: int, columns: int) -> bool:
 
 
 class LinearSVM(Classifier):
-    """`C="auto"` is chosen by validation, in powers of ten.
+    """A one-against-rest linear SVM with the squared hinge loss.
 
-    If `widths` is given, rows concatenate channels of those widths. Each is scaled to unit mean square length,
-    and its Gram matrix is multiplied by its entry in `weights`; "auto" chooses those too, in powers of two.
-    Fitted: `coef_` (classes, d), `intercept_` (classes,), `cost_` and `weights_`.
+    Parameters
+    ----------
+    C : float or "auto", default "auto"
+        The cost of a margin error. "auto" chooses it by validation inside the training rows, in powers of ten.
+    tolerance : float, default 0.002
+        The margin error at which the solver stops.
+    widths : list of int, optional
+        Rows concatenate channels of these widths, each of which is scaled to unit mean square length.
+    weights : list of float or "auto", optional
+        Multiply the channels' Gram matrices. "auto" chooses them along with `C`, in powers of two.
+    priors : {"equal", "training"}, default "equal"
+        "equal" aims at the mean accuracy per class, and "training" at overall accuracy.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (classes, d)
+    intercept_ : ndarray of shape (classes,)
+        These two give the margins, `raw_scores`.
+    cost_ : float
+    weights_ : ndarray of shape (channels,)
+        The values used.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> X[50:] += 3
+    >>> model = lvsgls.LinearSVM().fit(X, ["common"] * 50 + ["rare"] * 10)
+    >>> model.predict([[0] * 5, [3] * 5]).tolist()
+    ['common', 'rare']
     """
 
     name = "svm"
+    title = "SVM"
+    suggests: ClassVar = {"descriptor": "sift"}
 
-    C: Positive | Auto = "auto"
-    tolerance: Positive = 0.002
-    widths: Sequence[Count] | None = None
-    weights: Sequence[NonNegative] | Auto | None = None
+    C: Annotated[float, Between(1e-18, 1e18)] | Auto = setting("auto", "SVM cost C")
+    tolerance: Annotated[float, Between(1e-12, 1)] = setting(0.002, "SVM tolerance")
+    widths: Sequence[Count] | None = setting(None, internal=True)
+    weights: Sequence[NonNegative] | Auto | None = setting(None, internal=True)
 
     def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> "LinearSVM":
         return clone(self).set_params(widths=list(widths), weights=weights)
@@ -52,20 +86,34 @@ class LinearSVM(Classifier):
         values = {"C": self.cost_, "weights": self.weights_.tolist()}
         return {key: value for key, value in values.items() if isinstance(getattr(self, key), str)}
 
-    def class_scores(self, X: Array) -> Array:
+    def channel_widths(self, X: Array) -> list[int]:
+        return checked_widths(self.widths, X)
+
+    def raw_scores(self, X: Array) -> Array:
+        """The margins."""
         return matmul(X, self.coef_.T.astype(X.dtype, copy=False)) + self.intercept_
 
-    @serial_blas()
-    def _fit(self, X: Array, labels: Array, groups: Array | None) -> None:
-        widths = list(self.widths or [X.shape[1]])
-        given = (
-            np.ones(len(widths)) if isinstance(self.weights, str | None) else np.array(self.weights, float)
-        )
-        if sum(widths) != X.shape[1] or len(given) != len(widths) or not given.any():
-            raise LvsglsError(
-                f"widths={self.widths} must add up to the {X.shape[1]} columns, and weights={self.weights} "
-                "must hold a number for each channel, not all zero."
-            )
+    def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
+        self._learn(X, labels, groups)
+
+    def learn_and_validate(
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
+    ) -> list[FoldScores]:
+        problem, weights, searched = self._learn(X, labels, groups)
+        folds = calibration_folds(labels, groups)
+        if any(held_out) and isinstance(problem, _Dual):
+            scores = problem.reduced_scores(self.cost_, weights, folds, held_out)
+        else:
+            scores = searched or problem.held_out_scores(self.cost_, weights, folds)
+        share = 0.5 if len(self.classes_) == 2 else 1
+        return [FoldScores(fit, held, share * values) for fit, held, values in scores]
+
+    def _learn(
+        self, X: Array, labels: Array, groups: Array | None
+    ) -> tuple["_Dual | _Primal", Array, list[FoldScores]]:
+        """Gives the problem, its kernels' weights, and the held-out scores of the search, if there was one."""
+        widths = self.channel_widths(X)
+        given = given_weights(self.weights, len(widths))
         problem = (_Dual if uses_gram_matrix(*X.shape) else _Primal)(X, widths, labels)
         squares = np.where(problem.mean_squares > 0, problem.mean_squares, 1)
         scales = 1 / squares if self.widths else np.ones(1)
@@ -73,46 +121,25 @@ class LinearSVM(Classifier):
 
         def settings(steps: tuple[int, ...]) -> tuple[float, Array]:
             cost = usual * _COST_STEP ** steps[0] if self.C == "auto" else self.C
-            return float(cost), given * _WEIGHT_STEP ** np.array(steps[1:])
+            return float(cost), given * WEIGHT_STEP ** np.array(steps[1:])
 
         free = [0] * (self.C == "auto")
         if isinstance(self.weights, str) and len(widths) > 1:
             free += range(1, len(widths) + 1)
         folds = validation_folds(labels, groups)
+        free = free if folds else []
 
-        def merit(steps: tuple[int, ...]) -> float:
+        @cache
+        def held_out_scores(steps: tuple[int, ...]) -> list[FoldScores]:
             cost, weights = settings(steps)
-            scores = problem.held_out_scores(cost, weights * scales, folds)
-            return soft_accuracy(scores, labels[np.concatenate([held for _, held in folds])])
+            return problem.held_out_scores(cost, weights * scales, folds)
 
-        self.cost_, self.weights_ = settings(climb(merit, len(widths) + 1, free if folds else []))
+        best = climb(lambda steps: fold_merit(held_out_scores(steps), labels), len(widths) + 1, free)
+        self.cost_, self.weights_ = settings(best)
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
         if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin
             self.coef_, self.intercept_ = self.coef_ / 2, self.intercept_ / 2
-
-
-def soft_accuracy(scores: Array, labels: Array) -> float:
-    """Mean per-class accuracy, with a step that is smooth near a tie."""
-    rows = np.arange(len(labels))
-    own = scores[rows, labels]
-    spread = (scores.max(axis=1) - scores.mean(axis=1)).mean() or 1.0
-    rivals = np.where(np.arange(scores.shape[1]) == labels[:, None], -np.inf, scores).max(axis=1)
-    right = 0.5 + 0.5 * np.tanh((own - rivals) / (_SOFTNESS * spread))
-    return float(np.average(right, weights=1 / np.bincount(labels)[labels]))
-
-
-def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:
-    """From all zeros, step one free coordinate at a time while the merit clearly rises."""
-    merit, best, moved = cache(merit), (0,) * size, True
-    while moved:
-        moved = False
-        for axis in free:
-            for direction in (-1, 1):
-                tried = (*best[:axis], best[axis] + direction, *best[axis + 1 :])
-                if abs(tried[axis]) <= _MOST_STEPS and merit(best) + _LEAST_GAIN < merit(tried):
-                    best, moved = tried, True
-                    break
-    return best
+        return problem, self.weights_ * scales, held_out_scores(best) if free else []
 
 
 class _Dual:
@@ -120,8 +147,7 @@ class _Dual:
 
     def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
         self.X, self.widths, self.labels = X, widths, labels
-        channels = np.split(X, np.cumsum(widths)[:-1], axis=1)
-        self.grams = [gram_matrix(channel) for channel in channels]
+        self.grams = [gram_matrix(channel) for channel in split_channels(X, widths)]
         self.mean_squares = np.array([matrix.diagonal().mean(dtype=float) for matrix in self.grams])
         self.fold_duals: dict[int, Floats] = {}
 
@@ -136,13 +162,37 @@ class _Dual:
     def _start(self, rows: int) -> Floats:
         return np.zeros((self.labels.max() + 1, rows), np.float32)
 
-    def held_out_scores(self, cost: float, weights: Array, folds: list[tuple[Array, Array]]) -> Array:
-        matrix, scores = self._kernel(weights), []
+    def held_out_scores(self, cost: float, weights: Array, folds: Folds) -> list[FoldScores]:
+        matrix = self._kernel(weights)
+        return [
+            FoldScores(fit, held, self._fold_scores(index, cost, matrix[fit], fit, held, self.labels[fit]))
+            for index, (fit, held) in enumerate(folds)
+        ]
+
+    def reduced_scores(
+        self, cost: float, weights: Array, folds: Folds, held_out: HeldOut
+    ) -> list[FoldScores]:
+        """`held_out_scores`, with each reduced channel as it is in the fold."""
+        scores = []
         for index, (fit, held) in enumerate(folds):
-            duals, rows = self.fold_duals.setdefault(index, self._start(len(fit))), matrix[fit]
-            one_against_rest(rows.take(fit, axis=1), self.labels[fit], cost, _VALIDATION_TOLERANCE, duals)
-            scores.append((duals @ rows)[:, held].T + duals.sum(axis=1))
-        return np.concatenate(scores)
+            order = np.concatenate([fit, held])
+            rows = np.zeros((len(fit), len(order)), np.float32)
+            for weight, matrix, reduced in zip(weights, self.grams, held_out, strict=True):
+                products = gram(reduced[index].rows)[: len(fit)] if reduced else matrix[np.ix_(fit, order)]
+                rows += np.float32(weight) * products
+            sides = np.split(np.arange(len(order)), [len(fit)])
+            scores.append(
+                FoldScores(fit, held, self._fold_scores(index, cost, rows, *sides, self.labels[fit]))
+            )
+        return scores
+
+    def _fold_scores(
+        self, index: int, cost: float, rows: Floats, fit: Array, held: Array, labels: Array
+    ) -> Array:
+        """From the fit rows of the kernel, whose columns `fit` and `held` are the fold's two sides."""
+        duals = self.fold_duals.setdefault(index, self._start(len(fit)))
+        one_against_rest(rows.take(fit, axis=1), labels, cost, _VALIDATION_TOLERANCE, duals)
+        return (duals @ rows)[:, held].T + duals.sum(axis=1)
 
     def solve(self, cost: float, weights: Array, tolerance: float) -> tuple[Array, Array]:
         duals = self._start(len(self.X))
@@ -157,13 +207,12 @@ class _Primal:
 
     def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
         self.X, self.widths, self.labels = X, widths, labels
-        squares = np.einsum("nd,nd->d", X, X, dtype=float) / len(X)
-        self.mean_squares = np.add.reduceat(squares, np.cumsum([0, *widths[:-1]]))
+        self.mean_squares = mean_squares(X, widths)
 
-    def held_out_scores(self, cost: float, weights: Array, folds: list[tuple[Array, Array]]) -> Array:
+    def held_out_scores(self, cost: float, weights: Array, folds: Folds) -> list[FoldScores]:
         solutions = (self.solve(cost, weights, _VALIDATION_TOLERANCE, fit) for fit, _ in folds)
         parts = zip(solutions, folds, strict=True)
-        return np.concatenate([self.X[held] @ coef.T + bias for (coef, bias), (_, held) in parts])
+        return [FoldScores(fit, held, self.X[held] @ coef.T + bias) for (coef, bias), (fit, held) in parts]
 
     def solve(
         self, cost: float, weights: Array, tolerance: float, rows: Any = slice(None)

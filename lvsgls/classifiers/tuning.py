@@ -4,7 +4,7 @@ On principal axes the total scatter T is diagonal, and S_w = T - M'PM for class 
 S_w^-1 M' = T^-1 M' (I - P M T^-1 M')^-1, and each candidate costs one inverse of classes x classes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,12 +13,13 @@ import numpy as np
 from lvsgls.classifiers.scatter import class_means
 from lvsgls.classifiers.spectrum import spectrum
 from lvsgls.core.arrays import Array
-from lvsgls.core.linalg import gram
+from lvsgls.core.linalg import gram, matmul
 from lvsgls.core.parallel import parallel_map, serial_blas
-from lvsgls.core.validation import validation_folds
+from lvsgls.core.validation import FoldRows, calibration_folds, validation_folds
 
+AUTO_SHRINKAGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
-_MOST_ROWS = 3200  # the cost of a fold is cubic in its rows
+MOST_ROWS = 3200  # the cost of a fold is cubic in its rows
 _LEAST_OF_A_CLASS = 6
 _LEAST_REACH = 0.25  # less is mostly noise, and means scaled to nothing would tell no class from another
 _LEAST_SHRINKAGE = 1e-5  # float32 products resolve no less
@@ -27,11 +28,11 @@ _LEAST_SHRINKAGE = 1e-5  # float32 products resolve no less
 def tuning_folds(labels: Array, groups: Array | None) -> list[tuple[Array, Array]]:
     """Validation folds, over an evenly spaced share of each class where the rows are very many."""
     rows = np.arange(len(labels))
-    if len(rows) > _MOST_ROWS:
+    if len(rows) > MOST_ROWS:
         shares = []
         for label in np.unique(labels):
             members = rows[labels == label]
-            count = min(len(members), max(_LEAST_OF_A_CLASS, len(members) * _MOST_ROWS // len(rows)))
+            count = min(len(members), max(_LEAST_OF_A_CLASS, len(members) * MOST_ROWS // len(rows)))
             shares.append(members[np.arange(count) * len(members) // count])
         rows = np.sort(np.concatenate(shares))
     folds = validation_folds(labels[rows], None if groups is None else groups[rows])
@@ -48,6 +49,7 @@ class Fold:
     held: Array  # (held-out rows, axes)
     held_labels: Array
     fitted: int
+    fit_rows: Callable[[], Array]  # (fitted, axes), which only the chosen candidate needs
 
     @classmethod
     @serial_blas()
@@ -55,8 +57,17 @@ class Fold:
         """From the Gram matrix of centred rows, of which the first `fitted` are fit and the rest held out."""
         values, vectors = spectrum(products[:fitted, :fitted])
         counts, means = class_means(vectors, labels[:fitted], labels.max() + 1)
-        held = products[fitted:, :fitted] @ vectors / np.sqrt(values)
-        return cls(values / fitted, counts / fitted, means * np.sqrt(values), held, labels[fitted:], fitted)
+        roots = np.sqrt(values)
+        held = products[fitted:, :fitted] @ vectors / roots
+        return cls(
+            values / fitted,
+            counts / fitted,
+            means * roots,
+            held,
+            labels[fitted:],
+            fitted,
+            lambda: vectors * roots,
+        )
 
     @classmethod
     @serial_blas()
@@ -73,7 +84,13 @@ class Fold:
             rows[fitted:] @ vectors,
             labels[fitted:],
             fitted,
+            lambda: matmul(rows[:fitted], vectors),
         )
+
+    def rows(self) -> Array:
+        """The fit rows, then the held-out ones. Where no row varies, one column of zeros."""
+        rows = np.concatenate([self.fit_rows(), self.held])
+        return rows if rows.size else np.zeros((len(rows), 1), rows.dtype)
 
     def whitened_products(self, size: int, shrinkage: float, dimension: int) -> tuple[Array, Array]:
         """x' S_w^-1 m as (held-out rows, classes), and each m' S_w^-1 m, on the first `size` axes."""
@@ -110,6 +127,14 @@ def principal_folds(X: Array, labels: Array, groups: Array | None) -> list[Fold]
         return Fold.from_rows(rows, labels[order], fitted)
 
     return parallel_map(decompose, tuning_folds(labels, groups))
+
+
+def reused_folds(folds: Sequence[Fold], labels: Array, groups: Array | None) -> list[FoldRows] | None:
+    """The `calibration_folds` from decomposed `tuning_folds`; None if those held only a share of the rows."""
+    if not folds or len(labels) > MOST_ROWS:
+        return None
+    pairs = zip(calibration_folds(labels, groups), folds, strict=False)
+    return [FoldRows(fit, held, fold.rows()) for (fit, held), fold in pairs]
 
 
 def best_shrinkage(folds: list[Fold], dimension: int, candidates: Sequence[float]) -> float:

@@ -16,9 +16,24 @@ from lvsgls.core.settings import Count
 
 
 class PCA(TransformerMixin, Component):
-    """Centre rows and turn them onto their first `components` principal axes (None: all).
+    """Centre rows and turn them onto their principal axes.
 
-    Axes along which the training rows do not vary are dropped, so there may be fewer: `len(components_)`.
+    Parameters
+    ----------
+    components : int, optional
+        The most axes to keep; all by default. Axes along which the training rows do not vary are dropped.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (kept, d)
+    explained_variance_ : ndarray of shape (kept,)
+    mean_ : ndarray of shape (d,)
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(20, 100))
+    >>> lvsgls.PCA(5).fit_transform(X).shape, lvsgls.PCA().fit_transform(X).shape
+    ((20, 5), (20, 19))
     """
 
     components: Count | None = None

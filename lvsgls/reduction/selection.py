@@ -5,6 +5,8 @@ it serves every PCA size and shrinkage.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -18,6 +20,15 @@ from lvsgls.reduction.reducer import USUAL_COMPONENTS, RegionReducer
 MAP_LADDER = (2, 4, 8, 16, 32, 64)
 PCA_LADDER = (30, 100, 200, 400, 700, USUAL_COMPONENTS)
 _FALLBACK_MAPS = 4  # where no image can be held out
+
+
+class Choice(NamedTuple):
+    """The sizes under which LDA does best on held-out images."""
+
+    maps: int
+    pca: int
+    accuracy: float  # NaN where no image can be held out
+    folds: list[Fold]  # with that many maps
 
 
 def fold_ladder(
@@ -42,18 +53,17 @@ def fold_ladder(
         yield Fold.from_gram(products, labels[order], fitted)
 
 
-def choose_dimensions(
+def best_choice(
     reducer: RegionReducer,
     regions: Floats,
     labels: Array,
     groups: Array | None,
     pca: int | None,
     shrinkages: Sequence[float],
-) -> tuple[int, int, float]:
-    """The maps and PCA size under which LDA does best on held-out images, and that accuracy.
+) -> Choice:
+    """Choose the reducer's `maps`, and `pca`, where they are None.
 
-    The reducer's `maps` and `pca` are chosen where they are None. The ladder of maps stops at the first step
-    that brings no gain. The accuracy is NaN where no image can be held out.
+    The ladder of maps stops at the first step that brings no gain.
     """
     count, width = regions.shape[1:]
     if reducer.weighting == "none" or reducer.maps:
@@ -62,14 +72,22 @@ def choose_dimensions(
         ladder = sorted({min(maps, count) for maps in MAP_LADDER})
     has_pca = reducer.components is not None
     sizes = [pca or len(regions)] if pca or not has_pca else list(PCA_LADDER)
-    best = (ladder[0] if len(ladder) == 1 else min(_FALLBACK_MAPS, count), sizes[-1], np.nan)
-    folds = [fold_ladder(reducer, regions, labels, fold, ladder) for fold in tuning_folds(labels, groups)]
-    for maps in ladder if folds else ():
-        dimension = 0 if has_pca else maps * width
-        tables = parallel_map(lambda fold, d=dimension: next(fold).accuracies(sizes, shrinkages, d), folds)  # type: ignore[misc]
-        accuracies = np.mean(tables, axis=0).max(axis=1)
-        if accuracies.max() <= best[2]:
+    best = Choice(ladder[0] if len(ladder) == 1 else min(_FALLBACK_MAPS, count), sizes[-1], np.nan, [])
+    ladders = [fold_ladder(reducer, regions, labels, fold, ladder) for fold in tuning_folds(labels, groups)]
+    for maps in ladder if ladders else ():
+        folds = parallel_map(next, ladders)
+        score = partial(
+            Fold.accuracies, sizes=sizes, shrinkages=shrinkages, dimension=0 if has_pca else maps * width
+        )
+        accuracies = np.mean(parallel_map(score, folds), axis=0).max(axis=1)
+        if accuracies.max() <= best.accuracy:
             break
         # Sizes beyond a fold's rank tie, and all the training images will fill the larger.
-        best = (maps, sizes[np.flatnonzero(accuracies == accuracies.max())[-1]], float(accuracies.max()))
-    return best[0], max(1, min(best[1], best[0] * width, len(regions) - 1)), best[2]
+        size = sizes[np.flatnonzero(accuracies == accuracies.max())[-1]]
+        best = Choice(maps, size, float(accuracies.max()), folds)
+    return best._replace(pca=max(1, min(best.pca, best.maps * width, len(regions) - 1)))
+
+
+def choose_dimensions(*arguments: Any) -> tuple[int, int, float]:
+    """`best_choice` without its folds."""
+    return best_choice(*arguments)[:3]

@@ -90,11 +90,31 @@ def weighted_sums(regions: Floats, maps: Array, rows: Array | None = None) -> Fl
 
 
 class WeightMaps(TransformerMixin, Component):
-    """Learn `maps` weightings of the regions (None: all), and turn (N, M, D) into (N, maps * D).
+    """Learn weightings of M regions, and turn (N, M, D) region features into (N, maps * D).
 
-    Fisher maps solve Eq. 23 with w' Sigma_W w = 1. Eigen maps are the total scatter's unit eigenvectors, and
-    need no labels. `shrinkage` adds that share of Sigma_W's mean eigenvalue to its diagonal. `maps_` is
-    (maps, M), best first, with fewer rows where regions do not vary.
+    Parameters
+    ----------
+    maps : int, optional
+        How many to keep; all by default.
+    weighting : {"fisher", "eigen"}, default "fisher"
+        Fisher maps solve Eq. 23 of the GLS paper with w' Sigma_W w = 1. Eigen maps are the total scatter's unit
+        eigenvectors, and need no labels.
+    shrinkage : float, default 0
+        Adds that share of Sigma_W's mean eigenvalue to its diagonal. For Fisher maps only.
+
+    Attributes
+    ----------
+    maps_ : ndarray of shape (maps, M)
+        Best first, with fewer rows where regions do not vary.
+    eigenvalues_ : ndarray of shape (maps,)
+
+    Examples
+    --------
+    >>> regions = np.random.default_rng(0).normal(size=(40, 4, 6))
+    >>> regions[20:, 2] += 3  # only region 2 tells the classes apart
+    >>> maps = lvsgls.WeightMaps(1).fit(regions, [0] * 20 + [1] * 20)
+    >>> int(maps.maps_[0].argmax()), maps.transform(regions).shape
+    (2, (40, 6))
     """
 
     maps: Count | None = None
@@ -103,6 +123,8 @@ class WeightMaps(TransformerMixin, Component):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         self.check()
+        if self.shrinkage and self.weighting == "eigen":
+            raise LvsglsError("shrinkage applies to Fisher maps only: leave it at 0 with weighting=eigen.")
         regions = as_regions(X)
         return self.fit_rows(regions, as_labels(y, len(regions), self.weighting), np.arange(len(regions)))
 

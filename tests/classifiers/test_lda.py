@@ -24,6 +24,11 @@ def sample(counts=(3, 11, 26, 8), d=6, seed=0):
     return X, y, rng.normal(5, 1, (9, d))
 
 
+def posteriors(model, rows):
+    """The equations' own, before calibration."""
+    return softmax(model.raw_scores(rows), axis=1)
+
+
 @given(
     counts=st.lists(st.integers(4, 15), min_size=2, max_size=6),
     case=st.tuples(st.integers(1, 5), st.just(0)) | st.tuples(st.integers(1, 90), st.floats(0.01, 10)),
@@ -32,9 +37,9 @@ def test_equations_24_to_30(counts, case):
     d, shrinkage = case
     X, y, test = sample(counts, d)
     expected = softmax(naive.plda_log_likelihoods(X, y, test, shrinkage), axis=1)
-    assert_allclose(PLDA(shrinkage).fit(X, y).predict_proba(test), expected, atol=1e-8)
+    assert_allclose(posteriors(PLDA(shrinkage).fit(X, y), test), expected, atol=1e-8)
     assert_allclose(
-        LDA(shrinkage).fit(X, y).predict_proba(test),
+        posteriors(LDA(shrinkage).fit(X, y), test),
         naive.lda_probabilities(X, y, test, shrinkage),
         atol=1e-8,
     )
@@ -43,7 +48,7 @@ def test_equations_24_to_30(counts, case):
 def test_lda_agrees_with_scikit_learn():
     X, y, test = sample(counts=(12, 12, 12))
     theirs = LinearDiscriminantAnalysis(solver="eigen").fit(X, y)
-    assert_allclose(LDA(0).fit(X, y).predict_proba(test), theirs.predict_proba(test), atol=1e-9)
+    assert_allclose(posteriors(LDA(0).fit(X, y), test), theirs.predict_proba(test), atol=1e-9)
 
 
 @pytest.mark.parametrize("copies", [2, 12])  # both sides of the decomposition
@@ -52,7 +57,7 @@ def test_constant_and_repeated_columns_change_nothing(copies):
     wide, wide_test = (np.hstack([np.tile(rows, copies), np.ones((len(rows), 1))]) for rows in (X, test))
     fitted = PLDA(0).fit(wide.astype(np.float32), y)
     assert fitted.rank_ == 3
-    assert_allclose(fitted.predict_proba(wide_test), PLDA(0).fit(X, y).predict_proba(test), atol=1e-5)
+    assert_allclose(posteriors(fitted, wide_test), posteriors(PLDA(0).fit(X, y), test), atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", [LDA, PLDA])
@@ -63,9 +68,9 @@ def test_one_image_a_class_in_many_dimensions(kind, shrinkage, counts):
     assert np.isfinite(kind(shrinkage).fit(X, y).decision_function(test)).all()
     constant = kind(shrinkage).fit(np.ones_like(X), y)
     assert constant.rank_ == 0
-    assert_allclose(constant.predict_proba(test), 1 / 3)
+    assert_allclose(posteriors(constant, test), 1 / 3)
     if shrinkage or max(counts) == 1:
-        assert kind(shrinkage).fit(X, y).score(X, y) == 1
+        assert_array_equal(kind(shrinkage).fit(X, y).raw_scores(X).argmax(axis=1), y)
 
 
 @pytest.mark.parametrize("d", [6, 30, 300])
@@ -75,7 +80,7 @@ def test_partial_fit_equals_fit(d):
     for batch in np.array_split(np.argsort(y), 7):  # the first batches lack most classes
         streamed.partial_fit(X[batch], y[batch], classes=range(4))
         assert streamed.predict(test).max() <= y[batch].max()
-    assert_allclose(streamed.predict_proba(test), PLDA(0.1).fit(X, y).predict_proba(test), atol=1e-9)
+    assert_allclose(posteriors(streamed, test), posteriors(PLDA(0.1).fit(X, y), test), atol=1e-9)
 
 
 def test_refusals():
@@ -140,7 +145,7 @@ def test_fusion_is_equation_15(weights):
     parts = [naive.plda_log_likelihoods(X[:, part], y, test[:, part]) for part in (slice(4), slice(4, 9))]
     expected = softmax(np.tensordot(weights or [1, 1], parts, 1), axis=1)
     assert_allclose(
-        NaiveBayesFusion(PLDA(0), [4, 5], weights).fit(X, y).predict_proba(test), expected, atol=1e-9
+        posteriors(NaiveBayesFusion(PLDA(0), [4, 5], weights).fit(X, y), test), expected, atol=1e-9
     )
 
 

@@ -22,7 +22,9 @@ def blobs(count, dimension, classes, spread=1.0, seed=0):
 def assert_like_liblinear(rows, labels, cost):
     ours = lvsgls.LinearSVM(C=cost, tolerance=1e-4).fit(rows, labels)
     theirs = LinearSVC(C=cost, dual=False, tol=1e-9).fit(rows, labels)
-    np.testing.assert_allclose(ours.decision_function(rows), theirs.decision_function(rows), atol=0.01)
+    margins = ours.raw_scores(rows)
+    margins = margins[:, 1] - margins[:, 0] if margins.shape[1] == 2 else margins
+    np.testing.assert_allclose(margins, theirs.decision_function(rows), atol=0.01)
 
 
 @given(st.integers(6, 80), st.integers(3, 200), st.integers(2, 5), st.sampled_from([0.1, 1.0, 10.0]))
@@ -38,9 +40,9 @@ def test_solves_it_through_working_sets():
 def test_the_primal_and_the_dual_agree(monkeypatch, classes):
     rows, labels = blobs(200, 12, classes, spread=2)
     model = lvsgls.LinearSVM(tolerance=1e-4).fused([5, 7], [1.0, 3.0])
-    dual = model.fit(rows, labels).class_scores(rows)
+    dual = model.fit(rows, labels).raw_scores(rows)
     monkeypatch.setattr(svm, "_FEW_ROWS", 0)
-    np.testing.assert_allclose(model.fit(rows, labels).class_scores(rows), dual, atol=0.02)
+    np.testing.assert_allclose(model.fit(rows, labels).raw_scores(rows), dual, atol=0.02)
 
 
 def test_fusion_is_concatenation_of_scaled_channels():
@@ -49,7 +51,7 @@ def test_fusion_is_concatenation_of_scaled_channels():
     joined = np.hstack([first, 2 * second])
     fused = lvsgls.LinearSVM(C=1, tolerance=1e-4).fused([10, 20], [1, 4]).fit(rows, labels)
     plain = lvsgls.LinearSVM(C=1, tolerance=1e-4).fit(joined, labels)
-    np.testing.assert_allclose(fused.class_scores(rows), plain.class_scores(joined), atol=2e-3)
+    np.testing.assert_allclose(fused.raw_scores(rows), plain.raw_scores(joined), atol=2e-3)
 
 
 def test_learned_weights_favour_the_informative_channel():

@@ -1,0 +1,69 @@
+"""What the classifiers of several channels share: their settings' checks, and the search for their weights."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from lvsgls.classifiers.calibration import FoldScores
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.settings import Auto
+
+WEIGHT_STEP = 2.0
+_MOST_STEPS = 3
+_SOFTNESS = 0.05  # of the margin at which a held-out row counts as right: it steadies the choice
+_LEAST_GAIN = 0.001
+
+
+def checked_widths(widths: Sequence[int] | None, X: Array) -> list[int]:
+    """The channels' widths; None is one channel."""
+    if widths is not None and sum(widths) != X.shape[1]:
+        raise LvsglsError(
+            f"widths={list(widths)} adds up to {sum(widths)}, but rows have {X.shape[1]} columns."
+        )
+    return [X.shape[1]] if widths is None else list(widths)
+
+
+def given_weights(weights: Sequence[float] | Auto | None, channels: int) -> Array:
+    """The channels' weights; equal for None, and as the start for "auto"."""
+    given = np.ones(channels) if isinstance(weights, str | None) else np.array(weights, float)
+    if len(given) != channels or not given.any():
+        raise LvsglsError(f"weights={weights} needs a number for each of {channels} channels, not all 0.")
+    return given
+
+
+def mean_squares(X: Array, widths: Sequence[int]) -> Array:
+    """Each channel's mean square length."""
+    squares = np.einsum("nd,nd->d", X, X, dtype=float) / len(X)
+    return np.add.reduceat(squares, np.cumsum([0, *widths[:-1]]))
+
+
+def soft_accuracy(scores: Array, labels: Array) -> float:
+    """Mean per-class accuracy, with a step that is smooth near a tie."""
+    rows = np.arange(len(labels))
+    own = scores[rows, labels]
+    spread = (scores.max(axis=1) - scores.mean(axis=1)).mean() or 1.0
+    rivals = np.where(np.arange(scores.shape[1]) == labels[:, None], -np.inf, scores).max(axis=1)
+    right = 0.5 + 0.5 * np.tanh((own - rivals) / (_SOFTNESS * spread))
+    return float(np.average(right, weights=1 / np.bincount(labels)[labels]))
+
+
+def fold_merit(folds: Sequence[FoldScores], labels: Array) -> float:
+    """The `soft_accuracy` of held-out rows, for training rows with these labels."""
+    truth = labels[np.concatenate([fold.held for fold in folds])]
+    return soft_accuracy(np.concatenate([fold.scores for fold in folds]), truth)
+
+
+def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:
+    """From all zeros, step one free coordinate at a time while the merit clearly rises."""
+    merit, best, moved = cache(merit), (0,) * size, True
+    while moved:
+        moved = False
+        for axis in free:
+            for direction in (-1, 1):
+                tried = (*best[:axis], best[axis] + direction, *best[axis + 1 :])
+                if abs(tried[axis]) <= _MOST_STEPS and merit(best) + _LEAST_GAIN < merit(tried):
+                    best, moved = tried, True
+                    break
+    return best
