@@ -203,7 +203,7 @@ def _check_copies(dataset: Dataset, drawn: Array) -> None:
         raise LvsglsError(
             f"{len(names):,} of the {sizes[label]:,} images of class {dataset.classes[label]!r} are copies of "
             f"one picture: {some(names, 3)}. Copies stay on one side, so the class cannot be split fairly. "
-            "Remove copies or add other pictures; lvsgls data shows what was taken for copies."
+            "Remove copies or add other pictures. If they are not copies, set dataset.find_copies=false."
         )
 
 

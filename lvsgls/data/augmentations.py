@@ -1,0 +1,132 @@
+"""Altered copies that only their names give away: a crop or a slight turn hides them from the search by pixels.
+
+A name is only a claim. Stems such as `1` recur from folder to folder for different pictures, and `cat_aug_7` may
+just be the seventh cat. So a name is believed within one folder, if a tool wrote it or the original lies
+there too. Any other claim must be borne out by matching keypoints.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from lvsgls.core.arrays import Array
+from lvsgls.core.parallel import parallel_map
+from lvsgls.data.sources import Source
+from lvsgls.data.spectra import read_grey
+
+_FORMAT = r"(?:jpe?g|jfif|png|bmp|tiff?|webp|gif|avif|heic|p[gp]m)"
+_BY_TOOL = (
+    re.compile(rf"(.+?)(?:[_-]{_FORMAT})*[._-]rf[._-][0-9a-f]{{32}}.*"),  # Roboflow
+    re.compile(
+        rf".*?_original_(.+)\.{_FORMAT}_[0-9a-f]{{8}}(?:-[0-9a-f]{{4}}){{3}}-[0-9a-f]{{12}}"
+    ),  # Augmentor
+)
+_CHANGE = (
+    r"(?:aug(?:mented|mentation)?|[hv]?flip(?:ped)?(?:[_-]?(?:lr|tb|ud|h|v|horizontal|vertical))?|mirror(?:ed)?"
+    r"|rot(?:ated?|ation)?|(?:new)?\d{1,3}deg(?:flip(?:lr|tb))?)(?:[_-]{0,2}\d{1,4})?"
+)
+_BY_HAND = (re.compile(rf"(.+?)(?:[ _.-]{_CHANGE}){{1,4}}"), re.compile(rf"{_CHANGE}[_-](.+)"))
+_MARKS = [(pattern, "tool") for pattern in _BY_TOOL] + [(pattern, "hand") for pattern in _BY_HAND]
+_ANY_MARK = re.compile(r"rf[._-]|_original_|aug|flip|mirror|rot|deg")
+_NAMELESS = re.compile(
+    r"images?|img|photo|pic(?:ture)?|frame|download|untitled|unnamed|default|original|file|"
+)
+_NOT_A_CLASS = re.compile(
+    r"(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|aug(?:mented)?|originals?|output)(?:[ _-]?(?:set|data|images))?"
+)
+_MOST_ALTERED = 50  # the most copies of a picture that a name alone may claim
+_MOST_TRIED = 3  # earlier pictures that a doubtful one is compared with
+_MATCHES = 12  # keypoints that must agree on one turn, zoom and shift
+_SIDE = 256
+
+
+def named_copies(sources: Sequence[Source]) -> Array:
+    """(m, 2) pairs of sources that are named as alterations of one picture."""
+    names = [source.name.lower().replace("\\", "/").rpartition("/") for source in sources]
+    origins = [_origin(name.rpartition(".")[0]) for _, _, name in names]
+    claimed = {stem for stem, mark in origins if mark}
+    families = defaultdict(list)
+    for index, ((folder, _, _), (stem, _)) in enumerate(zip(names, origins, strict=True)):
+        if stem in claimed:
+            place = tuple(part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part))
+            families[place, stem].append(index)
+
+    def linked(family: list[int]) -> list[tuple[int, int]]:
+        family = sorted(family, key=lambda index: (bool(origins[index][1]), sources[index].digest))
+        if not origins[family[-1]][1]:
+            return []
+        folders, believed = defaultdict(list), []
+        for index in family:
+            folders[names[index][0]].append(index)
+        for members in folders.values():
+            marks = {origins[index][1] for index in members}
+            named = len(members) <= _MOST_ALTERED + 1 and not _NAMELESS.fullmatch(origins[members[0]][0])
+            believed += (
+                [members] if named and marks not in ({"hand"}, {""}) else [[index] for index in members]
+            )
+        return _confirmed(sources, believed)
+
+    pairs = [pair for found in parallel_map(linked, list(families.values())) for pair in found]
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def _origin(stem: str) -> tuple[str, str]:
+    """The stem of the picture that a file is named after, and who marked it as altered: tool, hand or ""."""
+    if _ANY_MARK.search(stem):
+        for pattern, mark in _MARKS:
+            if found := pattern.fullmatch(stem):
+                return found[1], mark
+    return stem, ""
+
+
+def _confirmed(sources: Sequence[Source], believed: list[list[int]]) -> list[tuple[int, int]]:
+    """The links within each list of believed copies, and those between lists that keypoints bear out."""
+
+    @cache
+    def keypoints(index: int, mirrored: bool) -> tuple[Array, Array] | None:
+        return _keypoints(sources[index], mirrored)
+
+    pairs = [(members[0], index) for members in believed for index in members[1:]]
+    heads: list[int] = []
+    for index, *_ in believed:
+        for head in heads:
+            if any(_agree(keypoints(head, False), keypoints(index, mirrored)) for mirrored in (False, True)):
+                pairs.append((head, index))
+                break
+        else:
+            heads = [*heads, index][-_MOST_TRIED:]
+    return pairs
+
+
+def _keypoints(source: Source, mirrored: bool) -> tuple[Array, Array] | None:
+    """The (k, 2) places and (k, 32) descriptors of ORB keypoints; None if there are too few."""
+    import cv2
+
+    if (grey := read_grey(source, _SIDE)) is None:
+        return None
+    pixels = cv2.resize(grey.pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    pixels = cv2.normalize(pixels[:, :: -1 if mirrored else 1], None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)  # type: ignore[call-overload]
+    points, descriptors = cv2.ORB.create(300, nlevels=4, fastThreshold=7).detectAndCompute(pixels, None)
+    return (
+        (np.array([point.pt for point in points], np.float32), descriptors)
+        if len(points) >= _MATCHES
+        else None
+    )
+
+
+def _agree(one: tuple[Array, Array] | None, other: tuple[Array, Array] | None) -> bool:
+    import cv2
+
+    if one is None or other is None:
+        return False
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(one[1], other[1])
+    if len(matches) < _MATCHES:
+        return False
+    starts, ends = one[0][[m.queryIdx for m in matches]], other[0][[m.trainIdx for m in matches]]
+    motion, agreeing = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=4, maxIters=300)
+    if motion is None or not 0.5 < np.hypot(*motion[0, :2]) < 2:
+        return False
+    return int(agreeing.sum()) >= max(_MATCHES, len(matches) // 4)
