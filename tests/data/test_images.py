@@ -4,15 +4,17 @@ import sys
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 from lvsgls.core.errors import LvsglsError, Unreadable
-from lvsgls.data.images import as_image, read_image, shrink
+from lvsgls.data.images import as_image, read_header, read_image, shrink
 
 Y, X = np.mgrid[:48, :64]
 RGB = np.dstack([4 * X, 5 * Y, 128 + 100 * np.sin(X / 9 + Y / 7)]).astype(np.uint8)
@@ -110,6 +112,48 @@ def test_deep_files_equal_their_8_bit_twin(tmp_path, name, twin, max_side):
     assert_array_equal(read_image(saved(tmp_path / name, twin), max_side), expected)
 
 
+@pytest.mark.parametrize(
+    ("name", "encode"),
+    [
+        ("a.png", imagecodecs.png_encode),
+        ("a.jp2", lambda a: imagecodecs.jpeg2k_encode(a, codecformat="jp2", reversible=True)),
+        ("a.j2k", lambda a: imagecodecs.jpeg2k_encode(a, codecformat="j2k", reversible=True)),
+        ("a.ppm", lambda a: b"P6 64 48 65535\n" + a.astype(">u2").tobytes()),
+        ("a.ppm", lambda a: b"P3 64 48 65535\n# a comment\n" + " ".join(map(str, a.flat)).encode()),
+    ],
+)
+def test_16_bit_colour_keeps_its_low_bits(tmp_path, name, encode):
+    path, pixels = tmp_path / name, RGB * np.uint16(3)
+    path.write_bytes(encode(pixels))
+    assert_array_equal(read_image(path, color=True), as_image(pixels, True))
+    assert read_header(str(path)).kind == "integer"
+    path.write_bytes(encode(pixels)[:300])
+    with pytest.raises(Unreadable, match=name):
+        read_image(path)
+
+
+def test_a_stated_depth_reaches_white(tmp_path):
+    pixels = (RGB / 255 * 1023).round().astype(np.uint16)
+    (tmp_path / "a.ppm").write_bytes(b"P6 64 48 1023\n" + pixels.astype(">u2").tobytes())
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(pixels, bitspersample=10, reversible=True))
+    for path in tmp_path.iterdir():
+        assert_allclose(read_image(path, color=True), pixels / 1023, atol=2e-5)
+
+
+def test_a_transparent_colour_of_16_bits_lies_over_white(tmp_path):
+    png, chunk = imagecodecs.png_encode(np.full((4, 4, 3), 7, np.uint16)), b"tRNS" + b"\0\7" * 3
+    chunk = struct.pack(">I", 6) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    (tmp_path / "a.png").write_bytes(png[:33] + chunk + png[33:])
+    assert_array_equal(read_image(tmp_path / "a.png"), 1)
+
+
+def test_a_large_deep_file_shrinks_as_its_twin(tmp_path):
+    pixels = GREY.repeat(75, 0).repeat(75, 1)[:-8, :-13]
+    tifffile.imwrite(tmp_path / "a.tif", pixels * np.int16(8) - 1000)
+    image = read_image(tmp_path / "a.tif", 64, intensity={"integer": [-1000, 1040]})
+    assert_allclose(image, read_image(saved(tmp_path / "a.bmp", pixels), 64), atol=1 / 255)
+
+
 def test_a_deep_tiff_whose_zero_is_white(tmp_path):
     path = saved(tmp_path / "a.tif", ~DEEP)
     black, white = (struct.pack("<HHIH", 262, 3, 1, value) for value in (1, 0))
@@ -138,6 +182,7 @@ def test_a_float_file_outside_the_range_is_stretched_and_not_clipped(tmp_path):
         ("a.jp2", "RGB", 0),
         ("a.tif", "CMYK", 0),
         ("a.webp", "RGB", 0.02),
+        ("a.avif", "RGB", 0.02),
         ("a.jpg", "RGB", 0.02),
         ("a.jpg", "CMYK", 0.02),
         ("a.gif", "RGB", 0.03),
@@ -168,7 +213,7 @@ def test_transparency_lies_over_white(tmp_path, name, mode, options):
     assert_array_equal(read_image(saved(tmp_path / name, Image.new(mode, (4, 4)), **options)), 1)
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "avif"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientations_come_upright(tmp_path, suffix, orientation):
     exif = Image.Exif()
@@ -181,6 +226,8 @@ def test_orientations_come_upright(tmp_path, suffix, orientation):
         image = read_image(path, max_side, color=True)
         assert in_form(image)
         assert abs(image - shrink(as_image(RGB, True), max_side)).mean() < 0.03
+    with Image.open(path) as opened:
+        assert_array_equal(as_image(opened, True), read_image(path, color=True))
 
 
 @pytest.mark.parametrize("pixels", [GREY, RGB])
@@ -232,7 +279,7 @@ def test_a_bad_max_side_is_refused(max_side):
 
 
 @pytest.mark.filterwarnings("ignore:.*(EXIF|Truncated)")
-@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "bmp", "gif", "webp", "ppm"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "bmp", "gif", "webp", "ppm", "avif"])
 @pytest.mark.parametrize("kept", [0, 0.02, 0.5, 0.9])
 def test_a_cut_file_is_named(tmp_path, suffix, kept):
     path = saved(tmp_path / f"cut.{suffix}", RGB)

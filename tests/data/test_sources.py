@@ -12,7 +12,7 @@ from lvsgls.core.digests import digest
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.data import sources as module
 from lvsgls.data.images import read_image
-from lvsgls.data.sources import Source, as_sources, check_readable, find_images
+from lvsgls.data.sources import Mirrored, Source, as_sources, check_readable, find_images
 
 STACK = np.random.default_rng(0).integers(256, size=(3, 10, 20), dtype=np.uint8)
 
@@ -44,6 +44,23 @@ def test_containers(pets):
 def test_what_is_no_sequence_of_inputs_is_refused(bad):
     with pytest.raises(LvsglsError, match=r"sequence|item 0"):
         as_sources(bad)
+
+
+@pytest.mark.parametrize("bands", [1, 3, 4])
+def test_one_bare_colour_image_is_not_a_stack_of_rows(bands):
+    with pytest.raises(LvsglsError, match=r"is one image.*\[image\]"):
+        as_sources(np.zeros((10, 20, bands)))
+    assert len(as_sources(np.zeros((2, 10, 20, bands)))) == 2
+
+
+def test_a_mirrored_source():
+    source = Source(STACK[0] * np.uint16(16))
+    source.saved = Source(STACK)
+    mirrored = pickle.loads(pickle.dumps(Mirrored(source)))
+    assert_array_equal(mirrored.load(intensity={"integer": [0, 4080]}), Source(STACK[0, :, ::-1]).load())
+    assert mirrored.digest != source.digest
+    with pytest.raises(LvsglsError, match="mirror=false"):
+        mirrored.saved.load_array()
 
 
 def test_an_arrays_digest_follows_its_values_shape_and_type():
@@ -107,4 +124,4 @@ def test_finding_images(pets, monkeypatch):
 def test_the_data_layer_imports_nothing_heavy():
     script = "import sys, lvsgls.data.splits; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not {"sklearn", "pandas", "numba", "scipy", "cv2", "pooch"} & set(loaded.split())
+    assert not {"sklearn", "pandas", "numba", "scipy", "cv2", "pooch", "tifffile", "imagecodecs"} & set(loaded.split())
