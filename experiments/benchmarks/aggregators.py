@@ -72,7 +72,7 @@ def comparisons(images):
                 },
                 lambda ours, theirs: all(a @ b > 0.999 for a, b in zip(ours, theirs, strict=True)),
                 target,
-                flops=2 * encoder.orders * encoder.words * sum(array.size for array in timed),
+                flops=2 * len(encoder.statistics) * encoder.words * sum(array.size for array in timed),
             )
 
     yield from rows("Fisher vector, 256 Gaussians", fisher, numpy_fisher, vlfeat_encoders.fisher, *mixture)

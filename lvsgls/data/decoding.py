@@ -11,7 +11,7 @@ from PIL import Image
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.samples import Header, check_size, widened
+from lvsgls.data.samples import Header, check_size, zero_padded
 
 LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
 
@@ -102,7 +102,7 @@ def pillow_samples(picture: Image.Image, step: int = 1) -> Array:
             pixels = pixels.astype(np.uint16)
         tags = getattr(picture, "tag_v2", {})
         if tags.get(_BITS) == (12,):  # Pillow widens the type and not the values
-            pixels = widened(pixels, 12)
+            pixels = zero_padded(pixels, 12)
         if pixels.dtype.kind == "u" and tags.get(_PHOTOMETRIC) == 0:
             pixels = ~pixels  # a TIFF whose zero is white, which Pillow inverts only at 8 bits
         if "transparency" in picture.info:
@@ -190,4 +190,4 @@ def _deep_color(picture: Any, file: BinaryIO, bits: int) -> Array:
     if picture.format == "PNG":
         return imagecodecs.png_decode(file.read())
     pixels = imagecodecs.jpeg2k_decode(file.read())
-    return widened(pixels, bits) if pixels.dtype.kind == "u" else pixels
+    return zero_padded(pixels, bits) if pixels.dtype.kind == "u" else pixels

@@ -53,7 +53,7 @@ def upright(pixels: Array, orientation: int) -> Array:
     return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
 
 
-def widened(pixels: Array, bits: int) -> Array:
+def zero_padded(pixels: Array, bits: int) -> Array:
     """Unsigned samples of `bits` bits, stretched so that white is their type's greatest value."""
     width = 8 * pixels.dtype.itemsize
     if bits < 8:

@@ -12,7 +12,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.samples import MAX_PIXELS, Header, check_size, pixel_kind, upright, widened
+from lvsgls.data.samples import MAX_PIXELS, Header, check_size, pixel_kind, upright, zero_padded
 
 _MAX_SAMPLES = 4 * MAX_PIXELS
 _MOST_BANDS = 32  # a stack of pages that are no wider is taken for one picture of as many bands
@@ -166,7 +166,7 @@ def _interpreted(samples: Array, layout: _Layout) -> Array:
             return pixels
         return np.dstack([pixels, samples[..., layout.alpha]])
     if samples.dtype.kind in "bu" and not isinstance(page.bitspersample, tuple):
-        samples = widened(samples, page.bitspersample)
+        samples = zero_padded(samples, page.bitspersample)
     if (missing := _no_data(page)) is not None:
         samples = np.where(samples == missing, np.nan, samples)
     pixels = samples[..., : layout.colors]

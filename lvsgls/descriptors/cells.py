@@ -6,19 +6,22 @@ scales the largest cell sets the grid, and the histograms about each centre are 
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from lvsgls.core.arrays import Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import SCALES, ContrastFloor, check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative, setting
+from lvsgls.core.settings import Pixels, Sigma, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
 from lvsgls.descriptors.smoothing import smooth
 
+Cells = Pixels | Annotated[Sequence[Pixels], SCALES]
+Sigmas = Sigma | Annotated[Sequence[Sigma], SCALES]
 Normalization = Literal["block", "cell", "none"]
 
 f32 = np.float32
@@ -26,20 +29,20 @@ _FLAT = 1e-5  # a mean gradient under this is rounding noise: it is not scaled u
 
 
 class CellDescriptor(Descriptor):
-    """Settings for one histogram a cell. docs/gls.md explains each."""
+    """Settings for one histogram a cell. `HOG` explains each."""
 
     worth_caching = False
     bins: ClassVar[int]
     signed: ClassVar[bool]
     phase: ClassVar[float]
 
-    cell: Count | Sequence[Count] = setting(3, "Cell size", objects=8)
-    step: Count = setting(3, "Step", objects=4)
-    smoothing: NonNegative | Sequence[NonNegative] = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    cell: Cells = setting(3, "Cell size", objects=8)
+    step: Pixels = setting(3, "Step", objects=4)
+    smoothing: Sigmas = setting(0.0, "Smoothing (sigma)", objects=1.0)
     normalization: Normalization = setting(
         "block", "Normalisation", values={"block": "Block", "cell": "Cell", "none": "None"}
     )
-    contrast_floor: NonNegative = setting(0.003, "Contrast floor")
+    contrast_floor: ContrastFloor = setting(0.003, "Contrast floor")
     root: bool = setting(False, "Square root")
 
     def check(self, prefix: str = "") -> None:
@@ -49,14 +52,21 @@ class CellDescriptor(Descriptor):
                 f"{prefix}smoothing={self.smoothing} must be one number, or one for each of {prefix}cell."
             )
 
+    def idle_settings(self) -> tuple[str, ...]:
+        return ("contrast_floor",) if self.normalization == "none" else ()
+
     def least_side(self) -> int:
         return int(np.max(self.cell))
 
     def compute(self, image: Floats) -> Floats:
         largest = self.least_side()
-        rooms = [side - largest for side in image.shape]
-        rows, cols = (np.arange(room % self.step // 2, room + 1, self.step) + largest // 2 for room in rooms)
-        out = np.empty((len(rows), len(cols), np.size(self.cell) * self.bins), f32)
+        spares = [side - largest for side in image.shape]
+        rows, cols = (
+            np.arange(spare % self.step // 2, spare + 1, self.step) + largest // 2 for spare in spares
+        )
+        shape = len(rows), len(cols), np.size(self.cell) * self.bins
+        check_array_size(*shape, remedy="Use a larger step, fewer cell sizes or a smaller image.")
+        out = np.empty(shape, f32)
         for scale, (cell, sigma) in enumerate(np.broadcast(self.cell, self.smoothing)):
             tops, lefts, window = rows - cell + 1, cols - cell + 1, triangle(cell) / f32(cell)
             histograms = cell_histograms(

@@ -1,13 +1,14 @@
 """Local colour statistics (Clinchant et al. 2007): the mean and deviation of each colour in 4 x 4 cells."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
-from lvsgls.core.settings import Count, setting
+from lvsgls.core.limits import check_array_size
+from lvsgls.core.settings import Between, Pixels, setting
 from lvsgls.descriptors.base import Descriptor
 
 _CELLS = 4
@@ -29,8 +30,8 @@ class ColorStatistics(Descriptor):
     suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = setting(4, "Step")
-    cell: Count = setting(6, "Cell size")
+    step: Pixels = setting(4, "Step")
+    cell: Annotated[int, Between(1, 1024)] = setting(6, "Cell size")
 
     @property
     def needs_color(self) -> bool:
@@ -41,6 +42,7 @@ class ColorStatistics(Descriptor):
 
     def compute(self, image: Floats) -> Floats:
         grids = [np.arange(0, side - self.least_side() + 1, self.step)[:, None] for side in image.shape[:2]]
+        check_array_size(*map(len, grids), 6 * _CELLS**2, remedy="Use a larger step or a smaller image.")
         (tops, rows), (lefts, cols) = (
             np.unique(g + self.cell * np.arange(_CELLS), return_inverse=True) for g in grids
         )

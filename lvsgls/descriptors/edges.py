@@ -5,18 +5,23 @@ Whole numbers of that size are exact in float32, so ridges are found eight pixel
 and followed 64 pixels at a time.
 """
 
+from typing import Annotated
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
+from lvsgls.core.limits import Grid
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative, setting
+from lvsgls.core.settings import Between, Sigma, setting
 from lvsgls.core.simd import LANES, absolute, less_bits, load, splat, store
 from lvsgls.data.images import as_image
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
+
+Slope = Annotated[float, Between(0, 1)]
 
 f32, u64 = np.float32, np.uint64
 WORD = 64  # pixels in one word of a bit map
@@ -41,10 +46,10 @@ class EdgeDescriptor(Descriptor):
 
     worth_caching = False
 
-    grid: Count = setting(4, "Grid size", objects=8)
-    smoothing: NonNegative = setting(1.0, "Smoothing (sigma)")
-    low: NonNegative = setting(0.01, "Low edge threshold")
-    high: NonNegative = setting(0.025, "High edge threshold")
+    grid: Grid = setting(4, "Grid size", objects=8)
+    smoothing: Sigma = setting(1.0, "Smoothing (sigma)")
+    low: Slope = setting(0.01, "Low edge threshold")
+    high: Slope = setting(0.025, "High edge threshold")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -58,7 +63,7 @@ class EdgeDescriptor(Descriptor):
         """The edges as uint64 words inside an empty frame: pixel (y, x) is bit x % 64 of [y + 1, x // 64 + 1]."""
         height, width = smoothed.shape
         weak, strong = np.zeros((2, height + 2, -(-width // WORD) + 2), u64)
-        low, high = (f32(int((SOBEL_GAIN * min(slope, 1)) ** 2)) for slope in (self.low, self.high))
+        low, high = (f32(int((SOBEL_GAIN * slope) ** 2)) for slope in (self.low, self.high))
         octets = weak.view(np.uint8), strong.view(np.uint8)
         parallel_bands(
             lambda start, stop: _ridges(smoothed, start, stop, low, high, *octets), height, 20 * smoothed.size

@@ -17,8 +17,9 @@ from scipy import fft
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import Grid
 from lvsgls.core.parallel import parallel_map, serial_blas
-from lvsgls.core.settings import Between, Count, setting
+from lvsgls.core.settings import Between, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.global_features import AS_REGIONS
 
@@ -51,7 +52,7 @@ class Gist(Descriptor):
     title = "Gist"
     suggests = AS_REGIONS
 
-    grid: Count = setting(4, "Grid size", objects=8)
+    grid: Grid = setting(4, "Grid size", objects=8)
     size: Annotated[int, Between(16, 1024)] = setting(256, "Image size")
     scales: Annotated[int, Between(1, 12)] = setting(6, "Scales")
     orientations: Annotated[int, Between(1, 32)] = setting(6, "Orientations")

@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import helper, kernel
-from lvsgls.core.settings import Between, Count, setting
+from lvsgls.core.limits import SCALES, Grid
+from lvsgls.core.settings import Between, Pixels, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
 from lvsgls.descriptors.global_features import AS_REGIONS
 from lvsgls.descriptors.smoothing import smooth
 from lvsgls.encoders.autocorrelation import region_features
+
+Resolution = Annotated[float, Between(0.01, 1)]
 
 u64 = np.uint64
 _CENTRE = 4  # of a 3 x 3 window whose pixels are numbered row-major
@@ -61,7 +64,7 @@ class HLAC(EdgeDescriptor):
     title = "HLAC"
     suggests = AS_REGIONS
 
-    resolutions: Sequence[Annotated[float, Between(0.01, 1)]] = setting((1.0, 0.5), "Resolutions")
+    resolutions: Annotated[Sequence[Resolution], SCALES] = setting((1.0, 0.5), "Resolutions")
 
     def least_side(self) -> int:
         return ceil(self.grid / min(self.resolutions))
@@ -83,8 +86,8 @@ class ColorHLAC(Descriptor):
     suggests = AS_REGIONS
     worth_caching = False
 
-    grid: Count = setting(4, "Grid size", objects=8)
-    distance: Count = setting(1, "Displacement distance")
+    grid: Grid = setting(4, "Grid size", objects=8)
+    distance: Pixels = setting(1, "Displacement distance")
 
     @property
     def needs_color(self) -> bool:

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Floats, as_descriptors
+from lvsgls.core.limits import check_array_size
 from lvsgls.core.parallel import parallel_bands
 from lvsgls.descriptors.neighborhood import Neighborhood
 
@@ -27,6 +28,7 @@ class JointSIFT(Neighborhood):
 
     def combine(self, descriptors: Floats) -> Floats:
         regions = np.moveaxis(sliding_window_view(descriptors, (self.size, self.size), axis=(0, 1)), 2, -1)
+        check_array_size(*regions.shape, remedy="Use a smaller size, a larger step or a smaller image.")
         out = np.empty(regions.shape, np.float32)
         parallel_bands(
             lambda start, stop: np.copyto(out[start:stop], regions[start:stop]), len(out), out.size

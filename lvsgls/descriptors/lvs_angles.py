@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats, as_descriptors
 from lvsgls.core.jit import kernel
-from lvsgls.core.settings import NonNegative, setting
+from lvsgls.core.limits import Weight, check_array_size
+from lvsgls.core.settings import setting
 from lvsgls.descriptors.lvs import LVS, rule_pairs
 from lvsgls.descriptors.neighborhood import Neighborhood
 
@@ -32,9 +33,12 @@ class LVSAngles(Neighborhood):
     title = "LVS with angles"
     suggests: ClassVar = {"encoder": "lsc"}
 
-    weight: NonNegative = setting(0.5, "Angle weight")
+    weight: Weight = setting(0.5, "Angle weight")
 
     def combine(self, descriptors: Floats) -> Floats:
+        rows, cols = (side - self.size + 1 for side in descriptors.shape[:2])
+        depth = (self.size**2 - 1) ** 2  # the pairs and the angles
+        check_array_size(rows, cols, depth, remedy="Use a smaller size, a larger step or a smaller image.")
         return _with_cosines(
             LVS(self.base, self.size).combine(descriptors), _triangles(self.size), self.weight * 1.0
         )

@@ -1,17 +1,21 @@
 """Dense SIFT at several patch sizes about common centres."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Floats, aligned_floats
+from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import SCALES, ContrastFloor, check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative, setting
+from lvsgls.core.settings import Between, Pixels, Sigma, check_value, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
+
+Patch = Annotated[int, Between(4, 1024)]
 
 _COSINES = np.tile(np.cos(np.arange(8) * np.pi / 4), 16).astype(np.float32)
 _MIRRORED = np.arange(128, dtype=np.uint8).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()
@@ -43,10 +47,10 @@ class MultiscaleSIFT(Descriptor):
     suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = setting(4, "Step")
-    patches: Sequence[Count] = setting((12, 16, 24, 36), "Patch sizes")
-    blur: NonNegative = setting(0.15, "Blur")
-    contrast_floor: NonNegative = setting(0.0, "Contrast floor")
+    step: Pixels = setting(4, "Step")
+    patches: Annotated[Sequence[Patch], SCALES] = setting((12, 16, 24, 36), "Patch sizes")
+    blur: Annotated[float, Between(0, 10)] = setting(0.15, "Blur")
+    contrast_floor: ContrastFloor = setting(0.0, "Contrast floor")
     root: bool = setting(True, "RootSIFT")
     flip_invariant: bool = setting(False, "Flip invariance")
 
@@ -62,8 +66,12 @@ class MultiscaleSIFT(Descriptor):
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
-        for scale in self._scales():
-            scale.check(f"{prefix}patches holds a ")
+        if any(patch % 4 for patch in self.patches):
+            raise LvsglsError(f"{prefix}patches={self.patches} is not valid: each must be a multiple of 4.")
+        sigma = self.blur * max(self.patches) / 4
+        check_value(
+            f"The smoothing, {prefix}blur times a quarter of the largest of {prefix}patches", sigma, Sigma
+        )
 
     def least_side(self) -> int:
         return min(scale.least_side() for scale in self._scales())
@@ -71,6 +79,9 @@ class MultiscaleSIFT(Descriptor):
     def compute(self, image: Floats) -> Floats:
         least = self.least_side()
         rows, cols = ((side - least) // self.step + 1 for side in image.shape)
+        check_array_size(
+            rows, cols, self.layers, 128, remedy="Use a larger step, fewer patches or a smaller image."
+        )
         out = aligned_floats(rows, cols, self.layers, 128)
         for layer, scale in enumerate(self._scales()):
             scale.fill(image, (least - scale.least_side()) // 2, out, layer)

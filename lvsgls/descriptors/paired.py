@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Floats, as_descriptors
 from lvsgls.core.errors import LvsglsError
+from lvsgls.core.limits import check_array_size
 from lvsgls.core.settings import setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.hog import HOG
@@ -21,6 +22,8 @@ def paired(first: ArrayLike, second: ArrayLike) -> Floats:
     rows, cols = (
         (2 * np.arange(n) + 1) * m // (2 * n) for n, m in zip(ours.shape[:2], theirs.shape[:2], strict=True)
     )
+    depth = ours.shape[2] + theirs.shape[2]
+    check_array_size(len(rows), len(cols), depth, remedy="Use a larger first.step or a smaller image.")
     return np.concatenate([ours, theirs.take(rows, axis=0).take(cols, axis=1)], axis=2)
 
 

@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats, as_descriptors
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import Grid
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count, setting
+from lvsgls.core.settings import Between, setting
 from lvsgls.descriptors.edges import WORD, EdgeDescriptor
 from lvsgls.descriptors.global_features import AS_REGIONS
 from lvsgls.descriptors.smoothing import smooth
@@ -61,10 +62,14 @@ class PHOG(EdgeDescriptor):
     title = "PHOG"
     suggests = AS_REGIONS
 
-    grid: Count = setting(8, "Grid size")
+    grid: Grid = setting(8, "Grid size")
     bins: Annotated[int, Between(1, 360)] = setting(20, "Orientation bins")
     signed: bool = setting(False, "Signed orientations")
     pyramid: bool = setting(False, "Pyramid")
+
+    def idle_settings(self) -> list[str]:
+        idle = {"signed": self.bins == 1, "pyramid": self.grid == 1}
+        return [name for name, is_idle in idle.items() if is_idle]
 
     def compute(self, image: Floats) -> Floats:
         smoothed = smooth(image, self.smoothing)

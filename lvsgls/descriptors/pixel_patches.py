@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import SCALES, check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count, setting
+from lvsgls.core.settings import Between, Pixels, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
+
+Spacing = Annotated[int, Between(1, 64)]
 
 f32 = np.float32
 _BLUR = 0.45  # a sigma, in spacings, that keeps the samples from aliasing
@@ -45,9 +48,9 @@ class PixelPatches(Descriptor):
     suggests: ClassVar = {"encoder": "fisher"}
     worth_caching = False
 
-    step: Count = setting(4, "Step")
+    step: Pixels = setting(4, "Step")
     side: Annotated[int, Between(2, 32)] = setting(6, "Patch size")
-    spacings: Sequence[Annotated[int, Between(1, 64)]] = setting((1, 2, 4), "Sample spacings")
+    spacings: Annotated[Sequence[Spacing], SCALES] = setting((1, 2, 4), "Sample spacings")
     noise: Annotated[float, Between(1e-4, 1e4)] = setting(0.03, "Noise level")
     color: bool = setting(False, "Colour")
     flip_invariant: bool = setting(False, "Flip invariance")
@@ -67,7 +70,11 @@ class PixelPatches(Descriptor):
         least, (height, width) = self.least_side(), image.shape[:2]
         planes = np.ascontiguousarray(np.atleast_3d(image).transpose(2, 0, 1))
         tops, lefts = (np.arange(0, length - least + 1, self.step)[:, None] for length in (height, width))
-        out = np.empty((len(tops), len(lefts), self.layers, self.side**2 * len(planes)), f32)
+        shape = len(tops), len(lefts), self.layers, self.side**2 * len(planes)
+        check_array_size(
+            *shape, remedy="Use a larger step, a smaller side, fewer spacings or a smaller image."
+        )
+        out = np.empty(shape, f32)
         for layer, spacing in enumerate(self.spacings):
             smoothed = np.stack([smooth(plane, _BLUR * (spacing**2 - 1) ** 0.5) for plane in planes])
             offsets = spacing * np.arange(self.side) + (least - 1 - spacing * (self.side - 1)) // 2
@@ -104,11 +111,11 @@ def _fill(
         # Measured from the first sample, a flat patch is exactly zero.
         firsts = samples[0].copy()
         for element in range(size):
-            values, lever = samples[element], f32(2 * (element % side) - side + 1)
+            values, from_middle = samples[element], f32(2 * (element % side) - side + 1)
             for col in range(cols):
                 values[col] -= firsts[col]
                 means[col] += values[col]
-                slopes[col] += lever * values[col]
+                slopes[col] += from_middle * values[col]
         means /= f32(size)
         for element in range(size):
             values = samples[element]

@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
+from lvsgls.core.limits import check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Between, Count, NonNegative, Positive, setting
+from lvsgls.core.settings import Between, Pixels, Positive, Sigma, setting
 from lvsgls.core.simd import LANES, load, maximum, minimum, splat, store
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.smoothing import smooth
@@ -25,6 +26,7 @@ _BINS = _ANGLES * _RINGS  # also the label of the eight nearest offsets, which s
 _GROUP = 4  # offsets that share each load of the central patch
 _BLOCK_PIXELS = 40  # image rows that stay in the fastest cache while every offset passes over them
 _TILE_PIXELS = 320
+_MOST_DIFFERENCES = 2_000_000  # for each pixel of an image; the defaults take 450
 
 
 def self_similarity(
@@ -53,10 +55,10 @@ class SelfSimilarity(Descriptor):
     radius: Annotated[int, Between(4, 200)] = setting(
         12, "Radius", objects=16
     )  # a smaller one leaves bins empty
-    step: Count = setting(5, "Step")
+    step: Pixels = setting(5, "Step")
     patch: Annotated[int, Between(1, 31)] = setting(5, "Patch size")
     noise: Positive = setting(0.005, "Noise level", objects=0.03)
-    smoothing: NonNegative = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    smoothing: Sigma = setting(0.0, "Smoothing (sigma)", objects=1.0)
     color: bool = setting(False, "Colour")
 
     @property
@@ -67,10 +69,19 @@ class SelfSimilarity(Descriptor):
         super().check(prefix)
         if self.patch % 2 == 0:
             raise LvsglsError(f"{prefix}patch={self.patch} is not valid: it must be odd, to have a centre.")
+        # Patches that overlap vertically share their rows' sums.
+        each_offset = self.patch * min(self.patch, self.step) * (3 if self.color else 1) / self.step**2
+        if (differences := round(np.pi * self.radius**2 * each_offset)) > _MOST_DIFFERENCES:
+            raise LvsglsError(
+                f"{prefix}radius={self.radius} with {prefix}patch={self.patch} and {prefix}step={self.step} would "
+                f"take {differences:,} differences for each pixel, and the limit is {_MOST_DIFFERENCES:,}. "
+                "Use a smaller radius or patch, or a larger step."
+            )
 
     def compute(self, image: Floats) -> Floats:
         step = min(self.step, max(image.shape[:2]))
         rows, cols = (-(-side // step) for side in image.shape[:2])
+        check_array_size(rows, cols, _BINS, remedy="Use a larger step or a smaller image.")
         top, left = ((side - 1) % step // 2 for side in image.shape[:2])
         margin = self.radius + self.patch // 2
         planes = np.stack([smooth(plane, self.smoothing) for plane in _planes(image)])

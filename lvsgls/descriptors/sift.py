@@ -6,7 +6,7 @@ A cell is a triangular window, times the mean over it of a Gaussian (sigma: two 
 """
 
 from functools import lru_cache
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats, aligned_floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import ContrastFloor, check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, NonNegative, setting
+from lvsgls.core.settings import Between, Pixels, Sigma, setting
 from lvsgls.core.simd import LANES, broadcast, load, minimum, splat, sqrt, store, total
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.gradients import cell_histograms, triangle
@@ -52,10 +53,10 @@ class SIFT(Descriptor):
     suggests: ClassVar = {"encoder": "lsc"}
     worth_caching = False
 
-    step: Count = setting(8, "Step", objects=6)
-    patch: Count = setting(16, "Patch size")
-    smoothing: NonNegative = setting(0.0, "Smoothing (sigma)", objects=1.0)
-    contrast_floor: NonNegative = setting(0.1, "Contrast floor", objects=0.5)
+    step: Pixels = setting(8, "Step", objects=6)
+    patch: Annotated[int, Between(4, 4096)] = setting(16, "Patch size")
+    smoothing: Sigma = setting(0.0, "Smoothing (sigma)", objects=1.0)
+    contrast_floor: ContrastFloor = setting(0.1, "Contrast floor", objects=0.5)
     root: bool = setting(False, "RootSIFT")
 
     def check(self, prefix: str = "") -> None:
@@ -68,6 +69,7 @@ class SIFT(Descriptor):
 
     def compute(self, image: Floats) -> Floats:
         rows, cols = ((side - self.least_side()) // self.step + 1 for side in image.shape)
+        check_array_size(rows, cols, 128, remedy="Use a larger step or a smaller image.")
         out = aligned_floats(rows, cols, 1, 128)
         self.fill(image, 0, out, 0)
         return out.reshape(rows, cols, 128)

@@ -4,22 +4,27 @@ Descriptors stream through in blocks that fit the cache. Each is added once, to 
 refinement of the pyramid's levels; a region is a sum of cells.
 """
 
+from itertools import product
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
+from lvsgls.core.limits import Weight, check_array_size
 from lvsgls.core.linalg import matmul
 from lvsgls.core.parallel import chunks, parallel_map, serial_blas
 from lvsgls.core.products import squared_norm
-from lvsgls.core.settings import Between, Count, NonNegative, setting
+from lvsgls.core.settings import Between, setting
 from lvsgls.core.simd import padded
 from lvsgls.encoders.base import Encoder
-from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
+from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count, vector_length
 from lvsgls.reduction.pca import PCA
 from lvsgls.vocabulary.assignment import OVERFLOW
+from lvsgls.vocabulary.codebook import Samples
+from lvsgls.vocabulary.mixture import Components
 
 f32 = np.float32
 _BLOCK = 1024  # descriptors projected at once
@@ -32,18 +37,18 @@ class Aggregator(Encoder):
     """Sums, in each region of a pyramid, of how descriptors differ from a vocabulary's words."""
 
     suggests: ClassVar = {"descriptor": "sift", "classifier": "svm"}
-    orders: ClassVar[int]  # vectors for each word
+    statistics: ClassVar[tuple[str, ...]]  # the names of each word's vectors
 
-    words: Count = setting(64, "Codebook size")
-    descriptor_pca: Count | None = setting(62, "Descriptor PCA dimensions")
-    positions: bool | NonNegative = setting(1.0, "Position weight")
+    words: Components = setting(64, "Codebook size")
+    descriptor_pca: Annotated[int, Between(1, 10_000)] | None = setting(62, "Descriptor PCA dimensions")
+    positions: bool | Weight = setting(1.0, "Position weight")
     pyramid: Levels = setting((1, (3, 1)), "Spatial pyramid")
-    samples: Count = setting(250_000, "Training descriptors")
+    samples: Samples = setting(250_000, "Training descriptors")
     power: Annotated[float, Between(0.01, 1)] = setting(0.5, "Power")
     normalization: Literal["regions", "whole", "none"] = setting(
         "regions", "Normalisation", values={"regions": "By region", "whole": "Whole vector", "none": "None"}
     )
-    layers: Count | None = setting(None, "Descriptors per position")
+    layers: Annotated[int, Between(1, 1024)] | None = setting(None, "Descriptors per position")
     whiten: bool = setting(False, "Whitening")
     intra: bool = setting(False, "Intra-normalisation")
 
@@ -60,7 +65,7 @@ class Aggregator(Encoder):
 
     def _word_scales(self) -> Floats:
         """(words, orders) factors on the sums."""
-        return np.ones((self.words, self.orders), f32)
+        return np.ones((self.words, len(self.statistics)), f32)
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -68,12 +73,22 @@ class Aggregator(Encoder):
             raise LvsglsError(f"{prefix}samples={self.samples} must be at least {prefix}words={self.words}.")
         if self.whiten and not self.descriptor_pca:
             raise LvsglsError(f"{prefix}whiten=true needs a number for {prefix}descriptor_pca.")
+        vector_length(self.pyramid, self.words, len(self.statistics))
 
     def sample_size(self) -> int:
         return -(-self.samples // self._layers)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
-        return (region_count(self.pyramid) * self.orders * self.words * self._point_size(dimension),)
+        return (vector_length(self.pyramid, self.words, len(self.statistics) * self._point_size(dimension)),)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """A name for each element of the vector, such as "region0_mean_word3_dim7". Positions are "x" and "y"."""
+        check_is_fitted(self)
+        axes = [f"dim{axis}" for axis in range(self._point_size(self.descriptor_dimension_))]
+        if self.positions:
+            axes[-2:] = "x", "y"
+        places = product(range(region_count(self.pyramid)), self.statistics, range(self.words), axes)
+        return np.array(["region{}_{}_word{}_{}".format(*place) for place in places], object)
 
     def _point_size(self, dimension: int) -> int:
         """Of a descriptor after PCA, with its position."""
@@ -110,6 +125,8 @@ class Aggregator(Encoder):
         size = self._point_size(dimension)
         flat = descriptors.reshape(rows * cols * layers, -1)
         cell_of_position, regions = pyramid_cells(self.pyramid, rows, cols)
+        each_word = len(self.statistics) * padded(size)
+        check_array_size(len(regions), self.words, each_word, remedy="Use fewer words or a coarser pyramid.")
         cells = np.repeat(cell_of_position, layers)
         places = np.empty((rows, cols * layers, 2), f32)
         places[..., 0] = np.repeat((np.arange(cols) + 0.5) / cols - 0.5, layers)
@@ -119,13 +136,13 @@ class Aggregator(Encoder):
         def add_up(task: slice) -> tuple[Floats, Floats, Array]:
             first, stop = cells[task].min(), cells[task].max() + 1
             mass = np.zeros((stop - first, self.words), f32)
-            sums = np.zeros((*mass.shape, self.orders, padded(size)), f32)
+            sums = np.zeros((*mass.shape, len(self.statistics), padded(size)), f32)
             for block in chunks(task.stop - task.start, _BLOCK):
                 points = self._points(flat[task][block], places[task][block], size)
                 self._accumulate(points, cells[task][block] - first, mass, sums)
             return mass, sums, regions[first:stop]
 
-        out = np.zeros((region_count(self.pyramid), self.orders, self.words, size), f32)
+        out = np.zeros((region_count(self.pyramid), len(self.statistics), self.words, size), f32)
         counts, scales = np.zeros(len(out)), self._word_scales()
         for mass, sums, owners in parallel_map(add_up, chunks(len(flat), _TASK)):
             _pool(mass, sums, owners, scales, counts, out)

@@ -11,7 +11,7 @@ row are then one run of floats, so all the moments are one matrix product: descr
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement, pairwise, product
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,14 +19,16 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats, as_descriptors
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.jit import helper, kernel
+from lvsgls.core.limits import SCALES, Grid, Items, check_array_size
 from lvsgls.core.parallel import parallel_bands, parallel_map, serial_blas
-from lvsgls.core.settings import Count, check_value
+from lvsgls.core.settings import Between, Pixels, check_value
 from lvsgls.core.simd import LANES, broadcast, load, splat, store
 
 Offsets = tuple[tuple[int, int], ...]
 DisplacementSet = Literal["paper", "axes", "diagonals", "none"]
-Displacements = DisplacementSet | Sequence[tuple[int, int]]
-Distances = Count | Sequence[Count]
+Shift = Annotated[int, Between(-4096, 4096)]
+Displacements = DisplacementSet | Annotated[Sequence[tuple[Shift, Shift]], Items(1, 256)]
+Distances = Pixels | Annotated[Sequence[Pixels], SCALES]
 Order = Literal[1, 2]
 
 ORIGIN: Offsets = ((0, 0),)
@@ -57,7 +59,7 @@ def region_features(
     is multiplied by `distance`; with several distances, the whole set comes once for each. `order=2` appends
     the distinct means of phi_i(r) phi_j(r + a) phi_k(r + b), for a <= b among zero and the displacements.
     """
-    check_value("grid", grid, Count)
+    check_value("grid", grid, Grid)
     check_value("order", order, Order)
     offsets = ORIGIN + displacement_offsets(displacements, distance)
     array = as_descriptors(descriptors)
@@ -115,6 +117,8 @@ def moments(
     # Any partner beyond the array is as absent as the nearest such one, and that keeps the margins small.
     if any(abs(dy) > rows or abs(dx) > cols for dy, dx in offsets):
         offsets = tuple((max(-rows, min(dy, rows)), max(-cols, min(dx, cols))) for dy, dx in offsets)
+    size = feature_size(d, len(offsets), order)
+    check_array_size(*grid, size, remedy="Use a coarser grid, fewer displacements or shorter descriptors.")
     partners, vectors = _plan(offsets, d)
     out = np.empty((grid[0] * grid[1], feature_size(d, len(offsets))), f32)
     parallel_bands(
@@ -317,6 +321,10 @@ def _distinct_triples(d: int, offsets: int) -> list[tuple[int, int, Array]]:
 @serial_blas()
 def _second_order(descriptors: Floats, grid: tuple[int, int], offsets: Offsets) -> Floats:
     rows, cols, d = descriptors.shape
+    largest_region = -(-rows // grid[0]), -(-cols // grid[1])
+    check_array_size(
+        *largest_region, len(offsets), d * d, remedy="Use order=1, a finer grid or a larger step."
+    )
     margin = max(abs(step) for offset in offsets for step in offset)
     extended = np.pad(descriptors, ((margin, margin), (margin, margin), (0, 0)))
     present = np.pad(np.ones((rows, cols), f32), margin)

@@ -21,9 +21,12 @@ class Fisher(Aggregator):
 
     name = "fisher"
     title = "Fisher vectors"
-    orders = 2
+    statistics = "mean", "variance"
 
     threshold: Threshold = setting(1e-6, "Posterior threshold")
+
+    def idle_settings(self) -> tuple[str, ...]:
+        return ("threshold",) if self.words == 1 else ()
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         self.mixture_ = GaussianMixture(self.words, random_state=seed).fit(points)

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from lvsgls.core.arrays import Floats
+from lvsgls.core.limits import check_array_size
 from lvsgls.core.parallel import serial_blas
 from lvsgls.encoders.autocorrelation import ORIGIN, Offsets, feature_size, moments
 
@@ -33,11 +34,14 @@ def geometric_moments(
     those between the matrices.
     """
     rows, cols, d = descriptors.shape
+    size = d * len(offsets)
+    check_array_size(rows, cols, 2 * size, remedy="Use geometry=none, fewer displacements or a larger step.")
+    # Four float64 matrices a region are alive at once.
+    check_array_size(*grid, 8 * size**2, remedy="Use geometry=none, fewer displacements or a coarser grid.")
     shifted = [
         descriptors.take(np.arange(rows) + dy, 0, mode="clip").take(np.arange(cols) + dx, 1, mode="clip")
         for dy, dx in offsets
     ]
-    size = d * len(offsets)
     plain = moments(np.concatenate(shifted, axis=2), grid, ORIGIN, center=center)
     upper = np.triu_indices(size)
     joint = np.zeros((len(plain), size, size))

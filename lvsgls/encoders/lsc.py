@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import check_array_size
 from lvsgls.core.products import squared_norm
-from lvsgls.core.settings import Auto, Count, NonNegative, Positive, setting
+from lvsgls.core.settings import Auto, Between, NonNegative, setting
 from lvsgls.encoders.base import Encoder
-from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count
-from lvsgls.vocabulary.codebook import KMeans
-from lvsgls.vocabulary.nearest import WordIndex, search_basis
+from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count, vector_length
+from lvsgls.vocabulary.codebook import KMeans, Samples, Words
+from lvsgls.vocabulary.nearest import MOST_NEIGHBORS, WordIndex, search_basis
+
+_LARGEST_BETA = 1e38  # that float32 holds; tiny descriptors have a larger automatic one
 
 
 class LSC(Encoder):
@@ -30,13 +34,13 @@ class LSC(Encoder):
     title = "LSC"
     suggests: ClassVar = {"descriptor": "sift", "classifier": "svm"}
 
-    words: Count = setting(1024, "Codebook size", objects=2048)
-    neighbors: Count = setting(5, "Nearest words")
+    words: Words = setting(1024, "Codebook size", objects=2048)
+    neighbors: Annotated[int, Between(1, MOST_NEIGHBORS)] = setting(5, "Nearest words")
     beta: NonNegative | Auto = setting("auto", "Softmax β")
-    sharpness: Positive = setting(1.0, "Sharpness")
+    sharpness: Annotated[float, Between(0, 10**6, open=True)] = setting(1.0, "Sharpness")
     pyramid: Levels = setting((1, 2, 4), "Spatial pyramid")
-    samples: Count = setting(100_000, "Training descriptors")
-    emphasis: NonNegative = setting(0.0, "Fisher-ratio emphasis")
+    samples: Samples = setting(100_000, "Training descriptors")
+    emphasis: Annotated[float, Between(0, 100)] = setting(0.0, "Fisher-ratio emphasis")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -45,6 +49,12 @@ class LSC(Encoder):
                 f"{prefix}words={self.words} must lie between {prefix}neighbors={self.neighbors} "
                 f"and {prefix}samples={self.samples}."
             )
+        vector_length(self.pyramid, self.words)
+
+    def idle_settings(self) -> tuple[str, ...]:
+        if self.neighbors == 1:  # the softmax of one distance is 1
+            return "beta", "sharpness"
+        return () if self.beta == "auto" else ("sharpness",)
 
     def sample_size(self) -> int:
         return self.samples
@@ -86,16 +96,23 @@ class LSC(Encoder):
         return WordIndex(self.words_, self.basis_)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
-        return (region_count(self.pyramid) * self.words,)
+        return (vector_length(self.pyramid, self.words),)
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """A name for each element of the vector, such as "region0_word3"."""
+        check_is_fitted(self)
+        places = np.ndindex(region_count(self.pyramid), self.words)
+        return np.array([f"region{region}_word{word}" for region, word in places], object)
 
     def encode(self, descriptors: Floats) -> Floats:
         rows, cols, dimension = descriptors.shape
+        check_array_size(rows, cols, 2 * self.neighbors, remedy="Use fewer neighbors or a larger step.")
         nearest, distances = self._index.search(
             self._weighted(descriptors).reshape(-1, dimension), self.neighbors
         )
         cells, regions = pyramid_cells(self.pyramid, rows, cols)
         shape = region_count(self.pyramid), self.words
-        return _pool(nearest, distances, np.float32(self.beta_), cells, regions, shape)
+        return _pool(nearest, distances, np.float32(min(self.beta_, _LARGEST_BETA)), cells, regions, shape)
 
 
 @kernel

@@ -6,23 +6,39 @@ of R rows lies in region row floor((i + 1/2) * rows / R): the descriptor's centr
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
 
 from lvsgls.core.arrays import Array
-from lvsgls.core.settings import Count
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.limits import Grid, Items
 
-Levels = Sequence[Count | tuple[Count, Count]]
+Levels = Annotated[Sequence[Grid | tuple[Grid, Grid]], Items(1, 16)]
 Grids = tuple[tuple[int, int], ...]
+_LONGEST_VECTOR = 50_000_000  # 200 MB an image
 
 
 def _grids(levels: Levels) -> Grids:
-    return tuple((level[0], level[1]) if isinstance(level, Sequence) else (level, level) for level in levels)
+    return tuple(
+        (level[0], level[1]) if isinstance(level, Sequence | np.ndarray) else (level, level)
+        for level in levels
+    )
 
 
 def region_count(levels: Levels) -> int:
     """The regions of all levels together."""
     return sum(rows * cols for rows, cols in _grids(levels))
+
+
+def vector_length(levels: Levels, words: int, each: int = 1) -> int:
+    """The values of an image's vector that has `each` for every word in every region. Refuses too many."""
+    if (length := region_count(levels) * words * each) > _LONGEST_VECTOR:
+        raise LvsglsError(
+            f"words={words} with pyramid={levels} would give {length:,} values an image, and the limit is "
+            f"{_LONGEST_VECTOR:,}. Use fewer words or a coarser pyramid."
+        )
+    return length
 
 
 def pyramid_cells(levels: Levels, rows: int, cols: int) -> tuple[Array, Array]:

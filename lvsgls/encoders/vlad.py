@@ -16,7 +16,7 @@ class VLAD(Aggregator):
 
     name = "vlad"
     title = "VLAD"
-    orders = 1
+    statistics = ("residual",)
 
     intra: bool = True
 

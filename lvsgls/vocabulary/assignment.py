@@ -32,7 +32,7 @@ _BATCH = 4 * TILE  # points for each reading of the panels
 _GROUP = 64  # Gaussians whose comparisons fill one bit mask
 
 
-def widened(rows: Array) -> Floats:
+def zero_padded(rows: Array) -> Floats:
     """A float32 copy whose last axis is padded by zeros to whole SIMD vectors."""
     out = np.zeros((*rows.shape[:-1], padded(rows.shape[-1])), f32)
     out[..., : rows.shape[-1]] = rows
@@ -51,16 +51,16 @@ class Centres:
     """
 
     def __init__(self, centres: Floats) -> None:
-        self.centres = widened(centres)
+        self.centres = zero_padded(centres)
         middle = self.centres.mean(axis=0, keepdims=True)
         centred = self.centres - middle.astype(np.float64)
         squares = np.square(centred).sum(axis=1)
         radius = np.sqrt(squares.max()) or 1.0
-        self.sieve = middle, _panels(centred / radius), squares / 2 * _LENGTH / radius, radius
+        self.quantized = middle, _panels(centred / radius), squares / 2 * _LENGTH / radius, radius
 
     def accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats) -> None:
-        """For each `widened` point and its nearest centre k, add 1 to mass[cell, k] and x - k to sums[cell, k]."""
-        _add_residuals(points, cells, self.sieve, self.centres, mass, sums)
+        """For each `zero_padded` point and its nearest centre k, add 1 to mass[cell, k] and x - k to sums[cell, k]."""
+        _add_residuals(points, cells, self.quantized, self.centres, mass, sums)
 
 
 class Gaussians:
@@ -70,36 +70,38 @@ class Gaussians:
         weights, means, variances = (np.asarray(part, np.float64) for part in (weights, means, variances))
         log_weights = np.where(weights < LEAST_WEIGHT, -np.inf, np.log(np.maximum(weights, LEAST_WEIGHT)))
         log_peaks = log_weights - np.log(2 * np.pi * variances).sum(axis=1) / 2
-        self.table = widened(np.stack([means, variances**-0.5], axis=1))
+        self.table = zero_padded(np.stack([means, variances**-0.5], axis=1))
         self.log_peaks = log_peaks.astype(f32)
 
         # The rounded product works on standardised points, whose elements and squares are of one size.
         centre = weights @ means
         spread = np.sqrt(weights @ (variances + (means - centre) ** 2))
         means, precisions = (means - centre) / spread, spread**2 / variances
-        slopes = widened(np.stack([-precisions / 2, means * precisions], axis=1)).reshape(len(means), -1)
+        slopes = zero_padded(np.stack([-precisions / 2, means * precisions], axis=1)).reshape(len(means), -1)
         lengths, slots = np.linalg.norm(slopes, axis=1), padded(len(means), _GROUP)
         panels = _panels(slopes / lengths[:, None])
         offsets, gains = np.full(slots, -np.inf, f32), np.zeros(slots, f32)
         offsets[: len(means)] = log_peaks - (means**2 * precisions).sum(axis=1) / 2
         gains[: len(means)] = lengths / _LENGTH**2
-        self.sieve = widened(np.stack([centre, 1 / spread])), panels, offsets, gains
+        self.quantized = zero_padded(np.stack([centre, 1 / spread])), panels, offsets, gains
 
     def accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats, threshold: float) -> float:
-        """Add `widened` points to their cells' statistics, and return their total log-likelihood.
+        """Add `zero_padded` points to their cells' statistics, and return their total log-likelihood.
 
         With posteriors g and z = (x - mean) / deviation, mass[cell, k] gains g, and sums[cell, k] gains the
         two rows g z and g (z^2 - 1).
         """
-        reach = f32(-np.log(max(threshold, 1e-30)))
-        likelihood = _accumulate(points, cells, self.sieve, self.table, self.log_peaks, reach, mass, sums)
+        log_cutoff = f32(-np.log(max(threshold, 1e-30)))
+        likelihood = _accumulate(
+            points, cells, self.quantized, self.table, self.log_peaks, log_cutoff, mass, sums
+        )
         if not np.isfinite(likelihood):
             raise LvsglsError(OVERFLOW)
         return likelihood
 
 
 @helper
-def _doubt(depth: int) -> float:
+def _rounding_bound(depth: int) -> float:
     """The most that rounding moves a product: half a unit an element on both sides, and float32's errors."""
     return (np.sqrt(depth) + 2) * _LENGTH
 
@@ -125,16 +127,22 @@ def _round_features(
 
 @helper
 def _candidates(
-    scores: Floats, offsets: Floats, gains: Floats, length: float, doubt: float, reach: float, found: Array
+    scores: Floats,
+    offsets: Floats,
+    gains: Floats,
+    length: float,
+    error_bound: float,
+    log_cutoff: float,
+    found: Array,
 ) -> int:
-    """List the Gaussians whose upper bound is within `reach` of the best lower bound. Overwrites `scores`."""
-    scale, margin, lower = splat(length), splat(doubt), splat(-np.inf)
+    """List the Gaussians whose upper bound is within `log_cutoff` of the best lower bound. Overwrites `scores`."""
+    scale, margin, lower = splat(length), splat(error_bound), splat(-np.inf)
     slots = len(offsets)
     for k in range(0, slots, LANES):
         gain, offset, score = load(gains, k) * scale, load(offsets, k), load(scores, k)
         lower = maximum(lower, offset + gain * (score - margin))
         store(scores, k, offset + gain * (score + margin))
-    limit, count = splat(largest(lower) - reach), 0
+    limit, count = splat(largest(lower) - log_cutoff), 0
     for group in range(0, slots, _GROUP):
         bits = 0
         for part in range(0, _GROUP, LANES):
@@ -172,16 +180,16 @@ def _add_moments(deviations: Floats, row: int, posterior: float, sums: Floats, s
 def _accumulate(
     points: Floats,
     cells: Array,
-    sieve: tuple[Floats, Array, Floats, Floats],
+    quantized: tuple[Floats, Array, Floats, Floats],
     table: Floats,
     log_peaks: Floats,
-    reach: float,
+    log_cutoff: float,
     mass: Floats,
     sums: Floats,
 ) -> float:
-    standard, panels, offsets, gains = sieve
+    standard, panels, offsets, gains = quantized
     width, slots = points.shape[1], len(offsets)
-    doubt = f32(_doubt(2 * width))
+    error_bound = f32(_rounding_bound(2 * width))
     features, lengths = np.empty(2 * width, f32), np.empty(_BATCH, f32)
     rounded, products = np.zeros((_BATCH, 2 * width), np.int16), np.zeros((_BATCH, slots), np.int32)
     scores, found = np.empty(slots, f32), np.empty(slots, np.uint32)
@@ -195,14 +203,14 @@ def _accumulate(
         for row in range(batch):
             for k in range(slots):
                 scores[k] = products[row, k]
-            count = _candidates(scores, offsets, gains, lengths[row], doubt, reach, found)
+            count = _candidates(scores, offsets, gains, lengths[row], error_bound, log_cutoff, found)
             best, density, cell = f32(-np.inf), f32(0), cells[first + row]
             for i in range(count):
                 squares = _deviations(points, first + row, table, found[i], deviations, i)
                 scores[i] = log_peaks[found[i]] - f32(0.5) * squares
                 best = max(best, scores[i])
             for i in range(count):
-                scores[i] = np.exp(scores[i] - best) if scores[i] >= best - reach else f32(0)
+                scores[i] = np.exp(scores[i] - best) if scores[i] >= best - log_cutoff else f32(0)
                 density += scores[i]
             for i in range(count):
                 if scores[i]:
@@ -214,16 +222,22 @@ def _accumulate(
 
 @helper
 def _nearest(
-    points: Floats, point: int, centres: Floats, products: Array, offsets: Array, doubt: int, scores: Array
+    points: Floats,
+    point: int,
+    centres: Floats,
+    products: Array,
+    offsets: Array,
+    error_bound: int,
+    scores: Array,
 ) -> int:
-    """The centre whose score leads by more than `doubt`; failing that, the truly nearest of the leaders."""
+    """The centre whose score leads by more than `error_bound`; failing that, the truly nearest of the leaders."""
     slots, leaders = len(offsets), splat(-(2**31))
     for vector in range(slots // LANES):
         some = load(products, point % _BATCH * slots + vector * LANES) - load(offsets, vector * LANES)
         store(scores, vector * LANES, some)
         leaders = maximum(leaders, some)
     best = largest(leaders)
-    limit, nearest, rivals = splat(best - doubt), 0, 0
+    limit, nearest, rivals = splat(best - error_bound), 0, 0
     for group in range(slots // _GROUP):
         bits = 0
         for part in range(0, _GROUP, LANES):
@@ -233,7 +247,7 @@ def _nearest(
     if rivals != 1:
         least, nearest = f32(np.inf), 0
         for centre in range(len(centres)):
-            if scores[centre] > best - doubt:
+            if scores[centre] > best - error_bound:
                 distance = squared_distance(points, point, centres, centre)
                 if distance < least:
                     least, nearest = distance, centre
@@ -244,17 +258,17 @@ def _nearest(
 def _add_residuals(
     points: Floats,
     cells: Array,
-    sieve: tuple[Floats, Array, Array, float],
+    quantized: tuple[Floats, Array, Array, float],
     centres: Floats,
     mass: Floats,
     sums: Floats,
 ) -> None:
-    middle, panels, half_squares, radius = sieve
+    middle, panels, half_squares, radius = quantized
     width, slots = points.shape[1], -(-len(centres) // _GROUP) * _GROUP
     farthest = f32(radius * radius)
     for point in range(len(points)):
         farthest = max(farthest, squared_distance(points, point, middle, 0))
-    scale, doubt = f32(_LENGTH / np.sqrt(farthest)), np.int32(2 * _doubt(width))
+    scale, error_bound = f32(_LENGTH / np.sqrt(farthest)), np.int32(2 * _rounding_bound(width))
     offsets = np.full(slots, 2**31 - 1, np.int32)  # padding scores under every centre
     for centre in range(len(centres)):
         offsets[centre] = half_squares[centre] * scale
@@ -270,7 +284,7 @@ def _add_residuals(
                 )
         subtract_products(zeros, rounded, _BATCH, panels, 0, len(panels), products)
         for row in range(batch):
-            nearest[row] = _nearest(points, first + row, centres, products, offsets, doubt, scores)
+            nearest[row] = _nearest(points, first + row, centres, products, offsets, error_bound, scores)
         for row in range(batch):
             cell, centre = cells[first + row], nearest[row]
             mass[cell, centre] += 1

@@ -1,6 +1,6 @@
 """A k-means codebook, on the exact search of `nearest`."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +12,14 @@ from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, Natural
+from lvsgls.core.settings import Between, Natural
 from lvsgls.vocabulary.nearest import WordIndex, search_basis
 
-_OVERSHOOT = 1.7  # any factor under 2 still lowers the error, and this one about halves the rounds needed
+Words = Annotated[int, Between(1, 100_000)]
+Samples = Annotated[int, Between(1, 10**8)]
+Seed = Natural | np.random.RandomState | np.random.Generator | None
+
+_RELAXATION = 1.7  # any factor under 2 still lowers the error, and this one about halves the rounds needed
 _LEAST_PER_WORD = 16
 
 
@@ -25,9 +29,9 @@ class KMeans(ClusterMixin, Component):
     Fitted: `cluster_centers_` (n_clusters, d), `labels_` (n,) and `inertia_`, the sum of squared distances.
     """
 
-    n_clusters: Count = 8
-    rounds: Count = 9
-    random_state: Natural | None = 0
+    n_clusters: Words = 8
+    rounds: Annotated[int, Between(1, 1000)] = 9
+    random_state: Seed = 0
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self.check()
@@ -45,7 +49,7 @@ class KMeans(ClusterMixin, Component):
             if done == 1:  # means have far fewer dimensions than the raw samples that they start from
                 basis = search_basis(words, used, 1)
             labels, distances = (found[:, 0] for found in WordIndex(words, basis).search(used))
-            words = _moved(words, used, labels, distances, _OVERSHOOT if 0 < done < self.rounds - 1 else 1)
+            words = _moved(words, used, labels, distances, _RELAXATION if 0 < done < self.rounds - 1 else 1)
         labels, distances = WordIndex(words, basis).search(points)
         self.cluster_centers_, self.labels_ = words, labels[:, 0]
         self.inertia_ = float(distances.sum(dtype=np.float64))
@@ -58,13 +62,13 @@ class KMeans(ClusterMixin, Component):
         return WordIndex(self.cluster_centers_).search(points)[0][:, 0]
 
 
-def _moved(words: Floats, points: Floats, labels: Array, distances: Floats, stride: float) -> Floats:
-    """Each word moved `stride` times the way to its points' mean. Unused words go to the worst-served points."""
+def _moved(words: Floats, points: Floats, labels: Array, distances: Floats, relaxation: float) -> Floats:
+    """Each word moved `relaxation` times the way to its points' mean. Unused words go to the farthest points."""
     sums, sizes = np.zeros(words.shape), np.bincount(labels, minlength=len(words))
     parallel_bands(
         lambda start, stop: _add_up(points, labels, start, stop, sums), len(words), points.size / 2
     )
-    moved = (words + stride * (sums / np.maximum(sizes, 1)[:, None] - words)).astype(np.float32)
+    moved = (words + relaxation * (sums / np.maximum(sizes, 1)[:, None] - words)).astype(np.float32)
     if len(unused := np.flatnonzero(sizes == 0)):
         moved[unused] = points[np.argpartition(-distances, len(unused) - 1)[: len(unused)]]
     return moved

@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.component import Component
 from lvsgls.core.parallel import chunks, parallel_map
-from lvsgls.core.settings import Between, Count, Natural, NonNegative, Positive
-from lvsgls.vocabulary.assignment import Gaussians, widened
-from lvsgls.vocabulary.codebook import KMeans
+from lvsgls.core.settings import Between, NonNegative
+from lvsgls.vocabulary.assignment import Gaussians, zero_padded
+from lvsgls.vocabulary.codebook import KMeans, Seed
 
 f32 = np.float32
+Components = Annotated[int, Between(1, 16_384)]
 Threshold = Annotated[float, Between(0, 0.5)]
 _TASK = 16384  # points in one task of EM
 
@@ -27,19 +28,19 @@ class GaussianMixture(DensityMixin, Component):
     the data's mean variance. A Gaussian under `threshold` times a point's likeliest has no share of that point.
     """
 
-    n_components: Count = 1
-    rounds: Natural = 15
+    n_components: Components = 1
+    rounds: Annotated[int, Between(0, 10_000)] = 15
     tol: NonNegative = 0.01
-    variance_floor: Positive = 1e-3
+    variance_floor: Annotated[float, Between(1e-12, 1000)] = 1e-3
     threshold: Threshold = 1e-4
-    random_state: Natural | None = 0
+    random_state: Seed = 0
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self.check()
         points = validate_data(self, X, dtype=f32, order="C")
         floor = self.variance_floor * (points.var(axis=0, dtype=np.float64).mean() or 1.0)
         self._start(points, floor)
-        points, previous = widened(points), -np.inf
+        points, previous = zero_padded(points), -np.inf
         for _ in range(self.rounds):
             likelihood, mass, sums = self._expect(points)
             self._maximise(mass, sums[..., : self.n_features_in_], floor)
@@ -51,7 +52,7 @@ class GaussianMixture(DensityMixin, Component):
     def score(self, X: ArrayLike, y: None = None) -> float:
         """The rows' mean log-likelihood."""
         check_is_fitted(self)
-        return self._expect(widened(validate_data(self, X, dtype=f32, order="C", reset=False)))[0]
+        return self._expect(zero_padded(validate_data(self, X, dtype=f32, order="C", reset=False)))[0]
 
     def _start(self, points: Floats, floor: float) -> None:
         clusters = KMeans(self.n_components, rounds=6, random_state=self.random_state).fit(points)

@@ -37,6 +37,7 @@ from lvsgls.core.simd import (
 from lvsgls.vocabulary.word_groups import GROUP, Boxes, group_words, route
 
 f32 = np.float32
+MOST_NEIGHBORS = 4096  # the time grows with their square
 _LONGEST_WORD = 8000  # in sketch units
 _LONGEST_QUERY = 32000  # sketches must fit int16; longer queries are compared with every word
 _NEVER = 2**31 - 1  # the score of padding
@@ -50,13 +51,13 @@ def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple
         raise LvsglsError(f"Descriptors of shape {shape} need words of shape (K, d), not {np.shape(words)}.")
     queries = as_descriptors(np.reshape(descriptors, (1, -1, shape[-1])))[0]
     codebook = as_descriptors(np.asarray(words)[None])[0]
-    check_value("k", k, Annotated[int, Between(1, len(codebook))])
+    check_value("k", k, Annotated[int, Between(1, min(len(codebook), MOST_NEIGHBORS))])
     basis = search_basis(codebook, queries, k) if len(queries) > 16 * len(codebook) else None
     nearest, distances = WordIndex(codebook, basis).search(queries, k)
     return nearest.reshape(*shape[:-1], k), distances.reshape(*shape[:-1], k)
 
 
-class _Frame(NamedTuple):
+class _Projection(NamedTuple):
     """How vectors become sketches."""
 
     centre: Floats  # (d,)
@@ -84,9 +85,9 @@ class WordIndex:
         axes[:dimension] = 0 if basis is None else basis
         longest = np.sqrt(np.einsum("kd,kd->k", centred, centred).max(), dtype=np.float64)
         width = padded(axes.shape[1] + 1 if axes.size else dimension, 2)
-        self.frame = _Frame(centre, axes, width, _LONGEST_WORD / (longest or 1.0))
+        self.projection = _Projection(centre, axes, width, _LONGEST_WORD / (longest or 1.0))
         with serial_blas():
-            sketches, margins = _sketch(centred, self.frame, padded(count, GROUP))
+            sketches, margins = _sketch(centred, self.projection, padded(count, GROUP))
         order, self.boxes = group_words(sketches[:count])
         if len(self.boxes.columns):
             sketches[:count] = sketches[order]
@@ -103,7 +104,7 @@ class WordIndex:
         nearest, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), f32)
 
         def search_block(rows: slice) -> None:
-            _search(queries[rows], self.frame, self.codebook, self.boxes, nearest[rows], distances[rows])
+            _search(queries[rows], self.projection, self.codebook, self.boxes, nearest[rows], distances[rows])
 
         parallel_map(
             search_block,
@@ -167,11 +168,11 @@ def _centred(vectors: Floats, centre: Floats) -> Floats:
 
 
 @kernel
-def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
+def _sketch(centred: Floats, projection: _Projection, rows: int) -> tuple[Array, Array]:
     """The sketches, padded to that many rows, and a bound on how far each lies from its unrounded self."""
-    sketches, margins = np.zeros((rows, frame.width), np.int16), np.empty(len(centred))
-    has_rest, scale = frame.axes.size > 0, frame.scale
-    coordinates = centred @ frame.axes if has_rest else centred
+    sketches, margins = np.zeros((rows, projection.width), np.int16), np.empty(len(centred))
+    has_rest, scale = projection.axes.size > 0, projection.scale
+    coordinates = centred @ projection.axes if has_rest else centred
     kept = min(coordinates.shape[1], sketches.shape[1])
     rounding = 0.5 * np.sqrt(sketches.shape[1])
     for i in range(len(centred)):
@@ -184,8 +185,8 @@ def _sketch(centred: Floats, frame: _Frame, rows: int) -> tuple[Array, Array]:
             target[j] = np.int32(np.rint(source[j] * f32(scale)))
         margins[i] = rounding + 2  # float32 errors stay far below two units
         if has_rest:
-            rest, doubt = squares - squared_norm(source) * scale * scale, 3e-5 * squares
-            low, high = np.sqrt(max(rest - doubt, 0.0)), np.sqrt(max(rest + doubt, 0.0))
+            rest, error_bound = squares - squared_norm(source) * scale * scale, 3e-5 * squares
+            low, high = np.sqrt(max(rest - error_bound, 0.0)), np.sqrt(max(rest + error_bound, 0.0))
             target[kept] = np.int32(np.rint(0.5 * (low + high)))
             margins[i] += 0.5 * (high - low)
     return sketches, margins
@@ -280,10 +281,13 @@ def _insert(best: Array, row: int, entry: int) -> None:
 
 
 @helper
-def _nearest_groups_first(spans: Floats, queries: Array, count: int, keys: Array, groups: Array) -> None:
+def _nearest_groups_first(to_middles: Floats, queries: Array, count: int, keys: Array, groups: Array) -> None:
     """Bring to the front of `groups` the `count` whose middles are nearest to the first and last query."""
     for group in range(len(groups)):
-        groups[group], keys[group] = group, np.int64(spans[queries[0], group] + spans[queries[-1], group])
+        groups[group], keys[group] = (
+            group,
+            np.int64(to_middles[queries[0], group] + to_middles[queries[-1], group]),
+        )
     for place in range(count):
         least = 2**62
         for index in range(place, len(groups)):
@@ -294,18 +298,23 @@ def _nearest_groups_first(spans: Floats, queries: Array, count: int, keys: Array
 
 @kernel
 def _search(
-    vectors: Floats, frame: _Frame, codebook: _Codebook, boxes: Boxes, nearest: Array, distances: Floats
+    vectors: Floats,
+    projection: _Projection,
+    codebook: _Codebook,
+    boxes: Boxes,
+    nearest: Array,
+    distances: Floats,
 ) -> None:
-    words, numbers, scale = codebook.words, codebook.numbers, frame.scale
-    queries = _centred(vectors, frame.centre)
-    sketches, margins = _sketch(queries, frame, len(queries))
-    order, gaps, spans = route(sketches, len(queries), boxes)
+    words, numbers, scale = codebook.words, codebook.numbers, projection.scale
+    queries = _centred(vectors, projection.centre)
+    sketches, margins = _sketch(queries, projection, len(queries))
+    order, to_boxes, to_middles = route(sketches, len(queries), boxes)
     k, slots = nearest.shape[1], len(codebook.half_squares)
     groups, keys = np.arange(slots // GROUP).astype(np.uint32), np.empty(slots // GROUP, np.int64)
-    home = groups[: boxes.home if k <= PANEL else len(groups)]
+    first_groups = groups[: boxes.searched_first if k <= PANEL else len(groups)]
     # Large panels are read once for many queries, unless most can be passed over for a few.
-    batch = TILE if codebook.panels.nbytes < 300_000 or len(home) < len(groups) else 8 * TILE
-    tile, scores = np.zeros((batch, frame.width), np.int16), np.empty((batch, slots), np.int32)
+    batch = TILE if codebook.panels.nbytes < 300_000 or len(first_groups) < len(groups) else 8 * TILE
+    tile, scores = np.zeros((batch, projection.width), np.int16), np.empty((batch, slots), np.int32)
     seen, masks = np.empty((batch, len(groups)), np.int64), np.empty((len(groups), 2), np.int64)
     best, minima, found = (
         np.empty((batch, k), np.int64),
@@ -315,40 +324,40 @@ def _search(
     squares, limits, radii = np.empty(batch, np.int64), np.empty(batch, np.int64), np.empty(batch)
     for first in range(0, len(queries), batch):
         rows = order[first : first + batch]
-        count, scored = -(-len(rows) // TILE) * TILE, len(home)
+        count, scored = -(-len(rows) // TILE) * TILE, len(first_groups)
         for row in range(len(rows)):
             margins[rows[row]] += codebook.margin
             sketch = sketches[rows[row]]
-            for j in range(frame.width):
+            for j in range(projection.width):
                 tile[row, j] = sketch[j]
-        if len(home) < len(groups):
-            _nearest_groups_first(spans, rows, len(home), keys, groups)
-        for index in range(len(home)):
+        if len(first_groups) < len(groups):
+            _nearest_groups_first(to_middles, rows, len(first_groups), keys, groups)
+        for index in range(len(first_groups)):
             _score_group(tile, count, codebook, groups[index], scores)
         seen[:], best[:] = 0, 2**63 - 1
         # Each step runs over all the queries, so that one's long chain of dependent operations overlaps the next's.
         for row in range(len(rows)):
             squares[row] = _sketch_square(tile, row)
-            kth = _kth_score_at_most(scores, row, home, k, minima)
+            kth = _kth_score_at_most(scores, row, first_groups, k, minima)
             radius = np.sqrt(max(2 * kth + squares[row], 0) + 2) + 2 * margins[rows[row]]
             limits[row] = _score_limit(radius, squares[row])
         for row in range(len(rows)):  # the likeliest words set a radius ...
-            for candidate in range(_collect(scores, row, home, limits[row], seen, masks, found)):
+            for candidate in range(_collect(scores, row, first_groups, limits[row], seen, masks, found)):
                 word = numbers[found[candidate]]
                 _insert(best, row, _entry(squared_distance(queries, rows[row], words, word), word))
             radii[row] = np.sqrt(_distance_of(best[row, k - 1])) * scale + margins[rows[row]]
-        for index in range(len(home), len(groups)):  # ... and the groups that it reaches join
+        for index in range(len(first_groups), len(groups)):  # ... and the groups that it reaches join
             group, is_reached = groups[index], False
             for row in range(len(rows)):
-                is_reached |= gaps[np.uint64(rows[row]), group] <= radii[row] * radii[row]
+                is_reached |= to_boxes[np.uint64(rows[row]), group] <= radii[row] * radii[row]
             groups[scored] = group
             scored += is_reached
-        for index in range(len(home), scored):
+        for index in range(len(first_groups), scored):
             _score_group(tile, count, codebook, groups[index], scores)
         reached = groups[:scored]
         for row in range(len(rows)):  # any other word that might lie inside the radius is tried
             query, needed = rows[row], _score_limit(radii[row], squares[row])
-            if needed > limits[row] or scored > len(home):
+            if needed > limits[row] or scored > len(first_groups):
                 for candidate in range(_collect(scores, row, reached, needed, seen, masks, found)):
                     if scores[row, found[candidate]] < needed:
                         word = numbers[found[candidate]]

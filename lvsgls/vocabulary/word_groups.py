@@ -13,7 +13,7 @@ from lvsgls.core.simd import LANES, load, maximum, padded, splat, store
 
 GROUP = 64  # words whose comparisons fill one bit mask
 _BOX_DIMENSIONS = 6
-_HOME_GROUPS = 4  # searched first, to find a radius
+_SEARCHED_FIRST = 4  # groups, to find a radius
 _LEAST_GROUPS, _LEAST_SHARE = 8, 0.6  # of the variance in three dimensions
 
 
@@ -22,7 +22,7 @@ class Boxes(NamedTuple):
     lows: Floats  # (columns, groups padded to whole vectors)
     highs: Floats
     middles: Floats
-    home: int  # how many groups are searched first
+    searched_first: int  # how many groups
 
 
 def group_words(sketches: Array) -> tuple[Array, Boxes]:
@@ -49,7 +49,7 @@ def group_words(sketches: Array) -> tuple[Array, Boxes]:
     middles = sums / np.diff([*starts, count]).astype(np.float32)
     spare = (0, 0), (0, padded(groups) - groups)
     return order, Boxes(
-        columns, np.pad(lows, spare), np.pad(highs, spare), np.pad(middles, spare, "edge"), _HOME_GROUPS
+        columns, np.pad(lows, spare), np.pad(highs, spare), np.pad(middles, spare, "edge"), _SEARCHED_FIRST
     )
 
 
@@ -59,26 +59,26 @@ def route(sketches: Array, count: int, boxes: Boxes) -> tuple[Array, Floats, Flo
     (count, groups) squared distances to each box and to its middle."""
     columns, lows, highs, middles, _ = boxes
     groups = lows.shape[1]
-    gaps, spans = np.zeros((count, groups), np.float32), np.zeros((count, groups), np.float32)
-    homes, starts = np.zeros(count, np.int64), np.zeros(groups + 1, np.int64)
+    to_boxes, to_middles = np.zeros((count, groups), np.float32), np.zeros((count, groups), np.float32)
+    nearest_groups, starts = np.zeros(count, np.int64), np.zeros(groups + 1, np.int64)
     for query in range(count):
         for column in range(len(columns)):
             value = splat(np.float32(sketches[query, columns[column]]))
             for vector in range(groups // LANES):
                 at, own = column * groups + vector * LANES, query * groups + vector * LANES
-                gap = maximum(maximum(load(lows, at) - value, value - load(highs, at)), splat(0.0))
-                span = load(middles, at) - value
-                store(gaps, own, load(gaps, own) + gap * gap)
-                store(spans, own, load(spans, own) + span * span)
+                to_box = maximum(maximum(load(lows, at) - value, value - load(highs, at)), splat(0.0))
+                to_middle = load(middles, at) - value
+                store(to_boxes, own, load(to_boxes, own) + to_box * to_box)
+                store(to_middles, own, load(to_middles, own) + to_middle * to_middle)
         nearest = np.int64(2**62)
         for group in range(groups if len(columns) else 1):
-            nearest = min(nearest, np.int64(spans[query, group]) << 24 | group)
-        homes[query] = nearest & 2**24 - 1
-        starts[homes[query] + 1] += 1
+            nearest = min(nearest, np.int64(to_middles[query, group]) << 24 | group)
+        nearest_groups[query] = nearest & 2**24 - 1
+        starts[nearest_groups[query] + 1] += 1
     for group in range(groups):
         starts[group + 1] += starts[group]
     order = np.empty(count, np.int64)
     for query in range(count):
-        order[starts[homes[query]]] = query
-        starts[homes[query]] += 1
-    return order, gaps, spans
+        order[starts[nearest_groups[query]]] = query
+        starts[nearest_groups[query]] += 1
+    return order, to_boxes, to_middles

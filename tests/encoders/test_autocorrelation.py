@@ -41,7 +41,7 @@ def test_any_shape_grid_and_displacements(shape, grid, offsets):
         ("axes", [1, 3], [(0, 1), (1, 0), (0, 3), (3, 0)]),
         ("diagonals", 2, [(2, 2), (2, -2)]),
         ([[-1, 2]], 2, [(-2, 4)]),
-        ("axes", 10**9, [(0, 99), (99, 0)]),
+        ("axes", 4096, [(0, 99), (99, 0)]),
     ],
 )
 def test_named_sets_and_distances(displacements, distance, offsets):

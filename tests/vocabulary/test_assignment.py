@@ -2,14 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lvsgls.vocabulary.assignment import Centres, Gaussians, widened
+from lvsgls.vocabulary.assignment import Centres, Gaussians, zero_padded
 from tests.naive import aggregators as naive
 
 SIZES = st.integers(1, 70), st.integers(1, 140), st.integers(1, 40), st.sampled_from([1e-6, 1, 1e6])
 
 
 def statistics(model, points, words, orders, *settings):
-    wide, cells = widened(points), np.zeros(len(points), np.int32)
+    wide, cells = zero_padded(points), np.zeros(len(points), np.int32)
     mass, sums = np.zeros((1, words), np.float32), np.zeros((1, words, orders, wide.shape[1]), np.float32)
     model.accumulate(wide, cells, mass, sums, *settings)
     return mass[0], sums[0, ..., : points.shape[1]] / len(points)
