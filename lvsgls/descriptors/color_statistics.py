@@ -14,16 +14,22 @@ from lvsgls.descriptors.base import Descriptor
 _CELLS = 4
 
 
-def color_statistics(image: ArrayLike, step: int = 4, cell: int = 6) -> Floats:
-    """(rows, cols, 96); element 6 * (4 * cell_row + cell_col) + 3 * is_deviation + colour.
-
-    Patches of 4 * cell pixels start every `step` pixels.
-    """
-    return ColorStatistics(step, cell)(image)
-
-
 class ColorStatistics(Descriptor):
-    """The settings of `color_statistics`."""
+    """The mean and standard deviation of red, green and blue in 4 x 4 cells.
+
+    Parameters
+    ----------
+    step : int, default=4
+        Pixels between descriptors, from 1 to 4,096.
+    cell : int, default=6
+        The side in pixels of each of a patch's 4 x 4 cells, from 1 to 1,024.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.ColorStatistics(step=8)(image).shape
+    (6, 10, 96)
+    """
 
     name = "color_statistics"
     title = "Colour statistics"
@@ -49,6 +55,32 @@ class ColorStatistics(Descriptor):
         cells = _cell_statistics(image, tops, lefts, self.cell)
         numbers = rows.reshape(-1, 1, _CELLS, 1) * len(lefts) + cols.reshape(-1, 1, _CELLS)
         return cells.reshape(-1, 6).take(numbers, axis=0).reshape(*numbers.shape[:2], -1)
+
+
+def color_statistics(
+    image: ArrayLike, step: int = ColorStatistics.step, cell: int = ColorStatistics.cell
+) -> Floats:
+    """Describe an image by its local colour statistics.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    step, cell
+        See `ColorStatistics`.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols, 96)
+        Element `6 * (4 * cell_row + cell_col) + 3 * is_deviation + colour`.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.color_statistics(image, step=8).shape
+    (6, 10, 96)
+    """
+    return ColorStatistics(step, cell)(image)
 
 
 @kernel

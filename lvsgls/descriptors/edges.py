@@ -29,18 +29,6 @@ SOBEL_GAIN = 8 * 255  # the response to a slope of one, from black to white, per
 _TAN_22 = 13573 / 2**15  # tan(22.5 degrees), in few enough bits for exact products
 
 
-def canny(image: ArrayLike, smoothing: float = 1.0, low: float = 0.01, high: float = 0.025) -> Array:
-    """A boolean (H, W) map of the gradient's ridges above `low` that are joined to one above `high`.
-
-    The thresholds are slopes per pixel, where black is 0 and white 1.
-    """
-    settings = EdgeDescriptor(smoothing=smoothing, low=low, high=high)
-    settings.check()
-    smoothed = smooth(as_image(image), smoothing)
-    octets = settings.edge_bits(smoothed)[1:-1, 1:-1].view(np.uint8)
-    return np.unpackbits(octets, axis=1, count=smoothed.shape[1], bitorder="little").view(np.bool_)
-
-
 class EdgeDescriptor(Descriptor):
     """A global feature that is gathered from Canny edges in grid x grid cells."""
 
@@ -70,6 +58,23 @@ class EdgeDescriptor(Descriptor):
         )
         _follow(weak, strong)
         return strong
+
+
+def canny(
+    image: ArrayLike,
+    smoothing: float = EdgeDescriptor.smoothing,
+    low: float = EdgeDescriptor.low,
+    high: float = EdgeDescriptor.high,
+) -> Array:
+    """A boolean (H, W) map of the gradient's ridges above `low` that are joined to one above `high`.
+
+    The thresholds are slopes per pixel, where black is 0 and white 1.
+    """
+    settings = EdgeDescriptor(smoothing=smoothing, low=low, high=high)
+    settings.check()
+    smoothed = smooth(as_image(image), smoothing)
+    octets = settings.edge_bits(smoothed)[1:-1, 1:-1].view(np.uint8)
+    return np.unpackbits(octets, axis=1, count=smoothed.shape[1], bitorder="little").view(np.bool_)
 
 
 @helper

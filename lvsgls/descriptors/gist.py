@@ -29,24 +29,26 @@ _CUTOFF = 4  # cycles per image at which the low-pass filter halves
 _PREFILTER_MARGIN = 5
 
 
-def gist(image: ArrayLike, grid: int = 4, size: int = 256, scales: int = 6, orientations: int = 6) -> Floats:
-    """The Gist of the image stretched to size x size: (grid, grid, scales * orientations).
-
-    Element `orientations * s + o` is the filter at 0.3 / 1.85**s cycles per pixel, whose wave runs
-    o / orientations of 180 degrees from +x towards -y.
-    """
-    return Gist(grid, size, scales, orientations)(image)
-
-
-def color_gist(
-    image: ArrayLike, grid: int = 4, size: int = 256, scales: int = 6, orientations: int = 6
-) -> Floats:
-    """`gist` of red, green and blue in turn, with one contrast normalisation for the three."""
-    return ColorGist(grid, size, scales, orientations)(image)
-
-
 class Gist(Descriptor):
-    """The settings of `gist`."""
+    """Gist: the mean magnitudes of Gabor filters in each cell of a grid.
+
+    Parameters
+    ----------
+    grid : int, default=4
+        Cells along each side of the image, from 1 to 256 and at most `size`. The default for objects is 8.
+    size : int, default=256
+        The image is stretched to this many pixels a side, from 16 to 1,024.
+    scales : int, default=6
+        Scales of the Gabor filters, from 1 to 12. Scale s passes `0.3 / 1.85**s` cycles per pixel.
+    orientations : int, default=6
+        Orientations at each scale, from 1 to 32.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.Gist(size=64, scales=3)(image).shape
+    (4, 4, 18)
+    """
 
     name = "gist"
     title = "Gist"
@@ -77,7 +79,25 @@ class Gist(Descriptor):
 
 
 class ColorGist(Gist):
-    """The settings of `color_gist`."""
+    """The Gist of red, green and blue, with one contrast normalisation for the three.
+
+    Parameters
+    ----------
+    grid : int, default=4
+        Cells along each side of the image, from 1 to 256 and at most `size`. The default for objects is 8.
+    size : int, default=256
+        The image is stretched to this many pixels a side, from 16 to 1,024.
+    scales : int, default=6
+        Scales of the Gabor filters, from 1 to 12. Scale s passes `0.3 / 1.85**s` cycles per pixel.
+    orientations : int, default=6
+        Orientations at each scale, from 1 to 32.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.ColorGist(size=64, scales=3)(image).shape
+    (4, 4, 54)
+    """
 
     name = "color_gist"
     title = "Colour Gist"
@@ -85,6 +105,67 @@ class ColorGist(Gist):
     @property
     def needs_color(self) -> bool:
         return True
+
+
+def color_gist(
+    image: ArrayLike,
+    grid: int = ColorGist.grid,
+    size: int = ColorGist.size,
+    scales: int = ColorGist.scales,
+    orientations: int = ColorGist.orientations,
+) -> Floats:
+    """Describe an image by the Gist of each cell in each colour.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    grid, size, scales, orientations
+        See `ColorGist`.
+
+    Returns
+    -------
+    ndarray of shape (grid, grid, 3 * scales * orientations)
+        The elements of `gist` for red, green and blue in turn.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.color_gist(image, size=64, scales=3).shape
+    (4, 4, 54)
+    """
+    return ColorGist(grid, size, scales, orientations)(image)
+
+
+def gist(
+    image: ArrayLike,
+    grid: int = Gist.grid,
+    size: int = Gist.size,
+    scales: int = Gist.scales,
+    orientations: int = Gist.orientations,
+) -> Floats:
+    """Describe an image by the Gist of each cell.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    grid, size, scales, orientations
+        See `Gist`.
+
+    Returns
+    -------
+    ndarray of shape (grid, grid, scales * orientations)
+        Element `orientations * s + o` is the filter of scale s whose wave runs `o / orientations` of 180
+        degrees from +x towards -y.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.gist(image, size=64, scales=3).shape
+    (4, 4, 18)
+    """
+    return Gist(grid, size, scales, orientations)(image)
 
 
 @lru_cache(maxsize=4)

@@ -37,28 +37,28 @@ def _masks() -> Array:
 MASKS = _masks()
 
 
-def hlac(
-    image: ArrayLike,
-    grid: int = 4,
-    smoothing: float = 1.0,
-    low: float = 0.01,
-    high: float = 0.025,
-    resolutions: Sequence[float] = (1.0, 0.5),
-) -> Floats:
-    """The share of each cell's pixels at which each of `MASKS` lies on edges: (grid, grid, 25 * resolutions).
-
-    A resolution is the factor by which the image is shrunk first. See `canny` for the other settings.
-    """
-    return HLAC(grid, smoothing, low, high, resolutions)(image)
-
-
-def color_hlac(image: ArrayLike, grid: int = 4, distance: int = 1) -> Floats:
-    """Eq. 18 on the RGB pixels of each cell, with partners `distance` pixels away: (grid, grid, 45)."""
-    return ColorHLAC(grid, distance)(image)
-
-
 class HLAC(EdgeDescriptor):
-    """The settings of `hlac`."""
+    """Higher-order local auto-correlation of Canny edges: 25 masks of 3 x 3 pixels in each cell.
+
+    Parameters
+    ----------
+    grid : int, default=4
+        Cells along each side of the image, from 1 to 256. The default for objects is 8.
+    smoothing : float, default=1.0
+        The sigma in pixels of a Gaussian that is applied before the edges are found, from 0 to 100.
+    low : float, default=0.01
+        The least slope along an edge, per pixel, where black is 0 and white 1. From 0 to `high`.
+    high : float, default=0.025
+        The slope that an edge must reach somewhere, from `low` to 1.
+    resolutions : list of float, default=(1.0, 0.5)
+        Up to 16 factors by which the image is shrunk first, each from 0.01 to 1. Each gives 25 values.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.HLAC(grid=2)(image).shape
+    (2, 2, 50)
+    """
 
     name = "hlac"
     title = "HLAC"
@@ -79,7 +79,22 @@ class HLAC(EdgeDescriptor):
 
 
 class ColorHLAC(Descriptor):
-    """The settings of `color_hlac`."""
+    """The auto-correlation of RGB pixels in each cell of a grid (Eq. 18 of the GLS paper).
+
+    Parameters
+    ----------
+    grid : int, default=4
+        Cells along each side of the image, from 1 to 256. The default for objects is 8.
+    distance : int, default=1
+        Pixels between the two colours of a product, from 1 to 4,096. Products that reach past the image are
+        left out.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.ColorHLAC(grid=2)(image).shape
+    (2, 2, 45)
+    """
 
     name = "color_hlac"
     title = "Colour HLAC"
@@ -99,6 +114,61 @@ class ColorHLAC(Descriptor):
     def compute(self, image: Floats) -> Floats:
         moments = region_features(image, grid=self.grid, displacements="paper", distance=self.distance)
         return moments.reshape(self.grid, self.grid, -1)
+
+
+def color_hlac(image: ArrayLike, grid: int = ColorHLAC.grid, distance: int = ColorHLAC.distance) -> Floats:
+    """Describe an image by the auto-correlation of each cell's colours.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    grid, distance
+        See `ColorHLAC`.
+
+    Returns
+    -------
+    ndarray of shape (grid, grid, 45)
+        Each cell's 3 means, 6 products within a pixel, and 9 products for each of four directions.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96, 3))
+    >>> lvsgls.color_hlac(image, grid=2).shape
+    (2, 2, 45)
+    """
+    return ColorHLAC(grid, distance)(image)
+
+
+def hlac(
+    image: ArrayLike,
+    grid: int = HLAC.grid,
+    smoothing: float = HLAC.smoothing,
+    low: float = HLAC.low,
+    high: float = HLAC.high,
+    resolutions: Sequence[float] = HLAC.resolutions,
+) -> Floats:
+    """Describe an image by the HLAC of each cell's edges.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    grid, smoothing, low, high, resolutions
+        See `HLAC`.
+
+    Returns
+    -------
+    ndarray of shape (grid, grid, 25 * len(resolutions))
+        The share of a cell's pixels at which each mask lies wholly on edges.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.hlac(image, grid=2).shape
+    (2, 2, 50)
+    """
+    return HLAC(grid, smoothing, low, high, resolutions)(image)
 
 
 def _shrink(image: Floats, factor: float) -> Floats:

@@ -12,15 +12,23 @@ from lvsgls.core.parallel import parallel_bands
 from lvsgls.descriptors.neighborhood import Neighborhood
 
 
-def joint_sift(descriptors: ArrayLike, size: int = 3) -> Floats:
-    """Concatenate each size x size region, row-major: (rows - size + 1, cols - size + 1, size * size * d)."""
-    settings = JointSIFT(size=size)
-    settings.check()
-    return settings.derive(as_descriptors(descriptors))
-
-
 class JointSIFT(Neighborhood):
-    """The settings of `joint_sift`, over any base descriptor."""
+    """Joint SIFT, or the macrofeature: the descriptors of each square region, concatenated.
+
+    Parameters
+    ----------
+    base : Descriptor, default=SIFT()
+        The descriptor whose regions are taken. On the command line its settings join these, as in
+        `descriptor.step=6`.
+    size : int, default=3
+        The region's side in descriptors, from 2 to 16.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.JointSIFT(lvsgls.HOG(cell=8, step=8), size=2)(image).shape
+    (7, 11, 36)
+    """
 
     name = "joint_sift"
     title = "Joint SIFT"
@@ -34,3 +42,29 @@ class JointSIFT(Neighborhood):
             lambda start, stop: np.copyto(out[start:stop], regions[start:stop]), len(out), out.size
         )
         return out.reshape(*out.shape[:2], -1)
+
+
+def joint_sift(descriptors: ArrayLike, size: int = JointSIFT.size) -> Floats:
+    """Concatenate the descriptors of each size x size region.
+
+    Parameters
+    ----------
+    descriptors : array_like of shape (rows, cols, d)
+        Any descriptor array.
+    size
+        See `JointSIFT`.
+
+    Returns
+    -------
+    ndarray of shape (rows - size + 1, cols - size + 1, size * size * d)
+        A region's descriptors come row by row.
+
+    Examples
+    --------
+    >>> descriptors = np.random.default_rng(0).random((6, 7, 8))
+    >>> lvsgls.joint_sift(descriptors).shape
+    (4, 5, 72)
+    """
+    settings = JointSIFT(size=size)
+    settings.check()
+    return settings.derive(as_descriptors(descriptors))

@@ -15,19 +15,28 @@ from lvsgls.descriptors.lvs import LVS, rule_pairs
 from lvsgls.descriptors.neighborhood import Neighborhood
 
 
-def lvs_angles(descriptors: ArrayLike, size: int = 3, weight: float = 0.5) -> Floats:
-    """LVS (rule C, type A, l2), then `weight` times the cosine of each angle at the region's centre c.
-
-    For each pair (p, q) of the other positions, in lexicographic order, that is the angle between f_p - f_c and
-    f_q - f_c; its cosine is 0 where either vanishes. A 3 x 3 region gives 36 + 28 values.
-    """
-    settings = LVSAngles(size=size, weight=weight)
-    settings.check()
-    return settings.derive(as_descriptors(descriptors))
-
-
 class LVSAngles(Neighborhood):
-    """The settings of `lvs_angles`, over any base descriptor."""
+    """LVS (rule C, type A, l2), followed by the cosine of each angle at the region's centre.
+
+    For the centre c and each pair (p, q) of the other positions, in lexicographic order, that is the angle
+    between `f_p - f_c` and `f_q - f_c`. Its cosine is 0 where either vanishes.
+
+    Parameters
+    ----------
+    base : Descriptor, default=SIFT()
+        The descriptor whose regions are taken. On the command line its settings join these, as in
+        `descriptor.step=6`.
+    size : int, default=3
+        The region's side in descriptors, from 2 to 16.
+    weight : float, default=0.5
+        Multiplies the cosines, to weigh them against the distances. From 0 to 1,000.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.LVSAngles(weight=1.0)(image).shape
+    (5, 9, 64)
+    """
 
     name = "lvs_angles"
     title = "LVS with angles"
@@ -42,6 +51,34 @@ class LVSAngles(Neighborhood):
         return _with_cosines(
             LVS(self.base, self.size).combine(descriptors), _triangles(self.size), self.weight * 1.0
         )
+
+
+def lvs_angles(
+    descriptors: ArrayLike, size: int = LVSAngles.size, weight: float = LVSAngles.weight
+) -> Floats:
+    """The distances and angles among the descriptors of each size x size region.
+
+    Parameters
+    ----------
+    descriptors : array_like of shape (rows, cols, d)
+        Any descriptor array.
+    size, weight
+        See `LVSAngles`.
+
+    Returns
+    -------
+    ndarray of shape (rows - size + 1, cols - size + 1, (size**2 - 1) ** 2)
+        A 3 x 3 region gives 36 distances, then 28 weighted cosines.
+
+    Examples
+    --------
+    >>> descriptors = np.random.default_rng(0).random((6, 7, 8))
+    >>> lvsgls.lvs_angles(descriptors).shape
+    (4, 5, 64)
+    """
+    settings = LVSAngles(size=size, weight=weight)
+    settings.check()
+    return settings.derive(as_descriptors(descriptors))
 
 
 @lru_cache

@@ -21,26 +21,35 @@ _COSINES = np.tile(np.cos(np.arange(8) * np.pi / 4), 16).astype(np.float32)
 _MIRRORED = np.arange(128, dtype=np.uint8).reshape(4, 4, 8)[:, ::-1, (4 - np.arange(8)) % 8].ravel()
 
 
-def multiscale_sift(
-    image: ArrayLike,
-    step: int = 4,
-    patches: Sequence[int] = (12, 16, 24, 36),
-    blur: float = 0.15,
-    contrast_floor: float = 0.0,
-    root: bool = True,
-    flip_invariant: bool = False,
-) -> Floats:
-    """(rows, cols, 128 * len(patches)): `dense_sift` of each patch size, side by side.
-
-    The grid is that of the smallest patch, and larger ones may reach past the border, whose gradients repeat.
-    Each size is smoothed by a sigma of `blur` cells, and has a `contrast_floor` in proportion to its side.
-    With `flip_invariant`, a patch whose gradients point left on the whole is described as its mirror image.
-    """
-    return MultiscaleSIFT(step, patches, blur, contrast_floor, root, flip_invariant)(image)
-
-
 class MultiscaleSIFT(Descriptor):
-    """The settings of `multiscale_sift`. Fisher vectors and VLAD take each size as a descriptor of its own."""
+    """Dense SIFT at several patch sizes about common centres.
+
+    The grid is that of the smallest patch. Larger ones may reach past the border, whose gradients repeat.
+    Fisher vectors and VLAD take each size as a descriptor of its own.
+
+    Parameters
+    ----------
+    step : int, default=4
+        Pixels between descriptors, from 1 to 4,096.
+    patches : list of int, default=(12, 16, 24, 36)
+        Up to 16 sides in pixels, each a multiple of 4 from 4 to 1,024.
+    blur : float, default=0.15
+        Each size is smoothed by a sigma of this many cells, from 0 to 10. A cell is a quarter of a patch, and
+        no sigma may exceed 100 pixels.
+    contrast_floor : float, default=0.0
+        As in `SIFT` for a patch of 16 pixels, and in proportion for the others. From 0 to 1,000,000.
+    root : bool, default=True
+        RootSIFT: take the square root of the l1-normalised descriptor.
+    flip_invariant : bool, default=False
+        Describe a patch whose gradients point left on the whole as its mirror image, so that the two get the
+        same descriptor.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.MultiscaleSIFT(patches=[16, 32])(image).shape
+    (13, 21, 256)
+    """
 
     name = "multiscale_sift"
     title = "Multi-scale SIFT"
@@ -88,6 +97,38 @@ class MultiscaleSIFT(Descriptor):
         if self.flip_invariant:
             parallel_bands(lambda start, stop: _face_right(out[start:stop].reshape(-1, 128)), rows, out.size)
         return out.reshape(rows, cols, -1)
+
+
+def multiscale_sift(
+    image: ArrayLike,
+    step: int = MultiscaleSIFT.step,
+    patches: Sequence[int] = MultiscaleSIFT.patches,
+    blur: float = MultiscaleSIFT.blur,
+    contrast_floor: float = MultiscaleSIFT.contrast_floor,
+    root: bool = MultiscaleSIFT.root,
+    flip_invariant: bool = MultiscaleSIFT.flip_invariant,
+) -> Floats:
+    """Describe an image by SIFT at several patch sizes.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    step, patches, blur, contrast_floor, root, flip_invariant
+        See `MultiscaleSIFT`.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols, 128 * len(patches))
+        `dense_sift` of each patch size, side by side.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.multiscale_sift(image, patches=[16, 32]).shape
+    (13, 21, 256)
+    """
+    return MultiscaleSIFT(step, patches, blur, contrast_floor, root, flip_invariant)(image)
 
 
 @kernel

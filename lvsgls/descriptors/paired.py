@@ -13,10 +13,24 @@ from lvsgls.descriptors.sift_cell import SiftCell
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Floats:
-    """(rows, cols, d1 + d2): each of the first's descriptors, then the second's at the same relative place.
+    """Join two descriptor arrays of one image, on the grid of the first.
 
-    Eq. 16 over this array holds both descriptors' auto-correlations and, in its other blocks, their
-    cross-correlations.
+    Parameters
+    ----------
+    first : array_like of shape (rows, cols, d1)
+        It gives the grid.
+    second : array_like of shape (any, any, d2)
+        It is read at the same relative places.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols, d1 + d2)
+        Each of the first's descriptors, then the second's.
+
+    Examples
+    --------
+    >>> lvsgls.paired(np.zeros((6, 8, 9)), np.ones((3, 4, 24))).shape
+    (6, 8, 33)
     """
     ours, theirs = as_descriptors(first), as_descriptors(second)
     rows, cols = (
@@ -28,7 +42,24 @@ def paired(first: ArrayLike, second: ArrayLike) -> Floats:
 
 
 class Paired(Descriptor):
-    """The two descriptors of `paired`."""
+    """Two descriptors side by side on one grid.
+
+    GLS of this array holds both descriptors' auto-correlations and, in its other blocks, their
+    cross-correlations (Eq. 16 of the GLS paper).
+
+    Parameters
+    ----------
+    first : Descriptor, default=HOG()
+        It gives the grid. On the command line its settings are `descriptor.first.cell` and so on.
+    second : Descriptor, default=SiftCell()
+        It is read at the same relative places.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.Paired(lvsgls.HOG(cell=8, step=8), lvsgls.SelfSimilarity())(image).shape
+    (8, 12, 33)
+    """
 
     name = "paired"
     title = "Paired"

@@ -24,28 +24,25 @@ f32 = np.float32
 _STEPS = 2048  # of the table of angles in a quarter turn: an error of at most 0.03 degrees
 
 
-def phog(
-    image: ArrayLike,
-    grid: int = 8,
-    smoothing: float = 1.0,
-    low: float = 0.01,
-    high: float = 0.025,
-    bins: int = 20,
-    signed: bool = False,
-    pyramid: bool = False,
-) -> Floats:
-    """Histograms of the gradient's orientation on Canny edges, weighted by its magnitude: (grid, grid, bins).
-
-    Together they sum to 1, or to 0 without edges. Bin k is centred at k / bins of 180 degrees, or of 360 if
-    `signed`. With `pyramid` the result is their `phog_pyramid`, as (1, 1, D). See `canny` for the rest.
-    """
-    return PHOG(grid, smoothing, low, high, bins, signed, pyramid)(image)
-
-
 def phog_pyramid(cells: ArrayLike) -> Floats:
-    """The vector of all levels, coarsest first, from the finest level's (grid, grid, bins), with one l1 norm.
+    """Build PHOG's vector of all levels from the finest level's cells.
 
     The grid is halved while it is even, and the first level is the whole image: 8 gives 1, 2, 4 and 8.
+
+    Parameters
+    ----------
+    cells : array_like of shape (grid, grid, bins)
+        Histograms, as `phog` gives them.
+
+    Returns
+    -------
+    ndarray of shape (D,)
+        The levels, coarsest first, with one l1 norm.
+
+    Examples
+    --------
+    >>> lvsgls.phog_pyramid(np.ones((4, 4, 10))).shape  # 1 + 4 + 16 cells
+    (210,)
     """
     levels = [as_descriptors(cells)]
     while (rows := len(levels[0])) % 2 == 0 and (cols := levels[0].shape[1]) % 2 == 0:
@@ -56,7 +53,32 @@ def phog_pyramid(cells: ArrayLike) -> Floats:
 
 
 class PHOG(EdgeDescriptor):
-    """The settings of `phog`."""
+    """Histograms of the gradient's orientation on Canny edges, weighted by its magnitude.
+
+    Parameters
+    ----------
+    grid : int, default=8
+        Cells along each side of the finest level, from 1 to 256. The pyramid's level 3 has 8.
+    smoothing : float, default=1.0
+        The sigma in pixels of a Gaussian that is applied before the edges are found, from 0 to 100.
+    low : float, default=0.01
+        The least slope along an edge, per pixel, where black is 0 and white 1. From 0 to `high`.
+    high : float, default=0.025
+        The slope that an edge must reach somewhere, from `low` to 1.
+    bins : int, default=20
+        Orientations, from 1 to 360. Bin k is centred at `k / bins` of their range.
+    signed : bool, default=False
+        Orientations range over 360 degrees, and not 180. It has no effect with one bin.
+    pyramid : bool, default=False
+        Give all levels as one cell (see `phog_pyramid`), in place of the finest level's cells. It has no
+        effect with `grid=1`.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.PHOG(grid=4)(image).shape
+    (4, 4, 20)
+    """
 
     name = "phog"
     title = "PHOG"
@@ -81,6 +103,39 @@ class PHOG(EdgeDescriptor):
         votes[..., 0] += votes[..., -1]
         cells = _unit_sum(votes[..., :-1])
         return phog_pyramid(cells)[None, None] if self.pyramid else cells
+
+
+def phog(
+    image: ArrayLike,
+    grid: int = PHOG.grid,
+    smoothing: float = PHOG.smoothing,
+    low: float = PHOG.low,
+    high: float = PHOG.high,
+    bins: int = PHOG.bins,
+    signed: bool = PHOG.signed,
+    pyramid: bool = PHOG.pyramid,
+) -> Floats:
+    """Describe an image by the orientations of each cell's edges.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    grid, smoothing, low, high, bins, signed, pyramid
+        See `PHOG`.
+
+    Returns
+    -------
+    ndarray of shape (grid, grid, bins), or (1, 1, D) with `pyramid`
+        Together the histograms sum to 1, or to 0 without edges.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.phog(image, grid=4).shape
+    (4, 4, 20)
+    """
+    return PHOG(grid, smoothing, low, high, bins, signed, pyramid)(image)
 
 
 def _unit_sum(values: Array) -> Floats:

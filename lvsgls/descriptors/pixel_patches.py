@@ -21,27 +21,36 @@ f32 = np.float32
 _BLUR = 0.45  # a sigma, in spacings, that keeps the samples from aliasing
 
 
-def pixel_patches(
-    image: ArrayLike,
-    step: int = 4,
-    side: int = 6,
-    spacings: Sequence[int] = (1, 2, 4),
-    noise: float = 0.03,
-    color: bool = False,
-    flip_invariant: bool = False,
-) -> Floats:
-    """(rows, cols, n * len(spacings)): for each spacing, n = side * side samples v, or three times as many if `color`.
-
-    They are ordered by colour, row and column. Each is (v - mean) / sqrt(n (variance + noise^2)), on the image
-    smoothed by a sigma of 0.45 sqrt(spacing^2 - 1). The grid is that of the least spacing, and wider ones may
-    reach past the border, which repeats.
-    With `flip_invariant`, a patch that grows darker to the right on the whole is described as its mirror image.
-    """
-    return PixelPatches(step, side, spacings, noise, color, flip_invariant)(image)
-
-
 class PixelPatches(Descriptor):
-    """The settings of `pixel_patches`. Fisher vectors and VLAD take each spacing as a descriptor of its own."""
+    """Patches of pixels at several scales, normalised for brightness and contrast.
+
+    Each of a patch's n samples v becomes `(v - mean) / sqrt(n * (variance + noise**2))`, on the image
+    smoothed by a sigma of `0.45 * sqrt(spacing**2 - 1)`. The grid is that of the least spacing. Wider ones
+    may reach past the border, which repeats. Fisher vectors and VLAD take each spacing as a descriptor of its
+    own.
+
+    Parameters
+    ----------
+    step : int, default=4
+        Pixels between descriptors, from 1 to 4,096.
+    side : int, default=6
+        Samples along each side of a patch, from 2 to 32.
+    spacings : list of int, default=(1, 2, 4)
+        Pixels between samples, from 1 to 64, for each of up to 16 scales.
+    noise : float, default=0.03
+        A patch whose standard deviation is under this fades towards zero; white is 1. From 0.0001 to 10,000.
+    color : bool, default=False
+        Sample red, green and blue.
+    flip_invariant : bool, default=False
+        Describe a patch that grows darker to the right on the whole as its mirror image, so that the two get
+        the same descriptor.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.PixelPatches(side=4)(image).shape
+    (16, 24, 48)
+    """
 
     name = "pixel_patches"
     title = "Pixel patches"
@@ -83,6 +92,39 @@ class PixelPatches(Descriptor):
             fill = partial(_fill, smoothed, ys, np.ascontiguousarray(xs.T, np.uint32), *settings)
             parallel_bands(fill, len(out), 4 * out[:, :, 0].size)
         return out.reshape(*out.shape[:2], -1)
+
+
+def pixel_patches(
+    image: ArrayLike,
+    step: int = PixelPatches.step,
+    side: int = PixelPatches.side,
+    spacings: Sequence[int] = PixelPatches.spacings,
+    noise: float = PixelPatches.noise,
+    color: bool = PixelPatches.color,
+    flip_invariant: bool = PixelPatches.flip_invariant,
+) -> Floats:
+    """Describe an image by normalised patches of its pixels.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    step, side, spacings, noise, color, flip_invariant
+        See `PixelPatches`.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols, n * len(spacings))
+        For each spacing, `n = side * side` samples, or three times as many with `color`. They are ordered by
+        colour, row and column.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.pixel_patches(image, side=4).shape
+    (16, 24, 48)
+    """
+    return PixelPatches(step, side, spacings, noise, color, flip_invariant)(image)
 
 
 @kernel

@@ -29,25 +29,36 @@ _TILE_PIXELS = 320
 _MOST_DIFFERENCES = 2_000_000  # for each pixel of an image; the defaults take 450
 
 
-def self_similarity(
-    image: ArrayLike,
-    radius: int = 12,
-    step: int = 5,
-    patch: int = 5,
-    noise: float = 0.005,
-    smoothing: float = 0.0,
-    color: bool = False,
-) -> Floats:
-    """Descriptors of shape (ceil(H / step), ceil(W / step), 24), with element `8 * ring + sector`.
-
-    Ring k ends at radius ** ((k + 1) / 3); sector j is centred on 45 j degrees from +x towards +y. The grid
-    is centred on the image, which is mirrored beyond its borders.
-    """
-    return SelfSimilarity(radius, step, patch, noise, smoothing, color)(image)
-
-
 class SelfSimilarity(Descriptor):
-    """The settings of `self_similarity`."""
+    """Local self-similarity: how well a patch matches those around it, in 3 rings of 8 sectors.
+
+    The grid is centred on the image, which is mirrored beyond its borders. Settings that need over 2,000,000
+    differences for each pixel are refused. The count is `pi * radius**2 * patch * min(patch, step) /
+    step**2`, and three times that with `color`.
+
+    Parameters
+    ----------
+    radius : int, default=12
+        Pixels to the farthest patch compared, from 4 to 200. The default for objects is 16.
+    step : int, default=5
+        Pixels between descriptors, from 1 to 4,096.
+    patch : int, default=5
+        The patches' side in pixels: odd, from 1 to 31.
+    noise : float, default=0.005
+        The least sum of squared differences that counts as a difference. Above 0 and under 1e18. The default
+        for objects is 0.03.
+    smoothing : float, default=0.0
+        The sigma in pixels of a Gaussian that is applied first, from 0 to 100. Under 0.125 it changes
+        nothing. The default for objects is 1.0.
+    color : bool, default=False
+        Compare RGB patches.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.SelfSimilarity(step=8)(image).shape
+    (8, 12, 24)
+    """
 
     name = "self_similarity"
     title = "Self-similarity"
@@ -98,6 +109,39 @@ class SelfSimilarity(Descriptor):
 
         parallel_bands(fill, rows, rows * cols * len(labels) * len(taps) * self.patch)
         return out
+
+
+def self_similarity(
+    image: ArrayLike,
+    radius: int = SelfSimilarity.radius,
+    step: int = SelfSimilarity.step,
+    patch: int = SelfSimilarity.patch,
+    noise: float = SelfSimilarity.noise,
+    smoothing: float = SelfSimilarity.smoothing,
+    color: bool = SelfSimilarity.color,
+) -> Floats:
+    """Describe an image by its local self-similarity.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    radius, step, patch, noise, smoothing, color
+        See `SelfSimilarity`.
+
+    Returns
+    -------
+    ndarray of shape (ceil(H / step), ceil(W / step), 24)
+        Element `8 * ring + sector`. Ring k ends at `radius ** ((k + 1) / 3)`, and sector j is centred on 45 j
+        degrees from +x towards +y.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.self_similarity(image, step=8).shape
+    (8, 12, 24)
+    """
+    return SelfSimilarity(radius, step, patch, noise, smoothing, color)(image)
 
 
 def _planes(image: Floats) -> Floats:

@@ -28,25 +28,33 @@ _CLIP = 0.2
 _FLAT = 1e-5  # a raw norm under this is rounding noise: it is not scaled up to 1
 
 
-def dense_sift(
-    image: ArrayLike,
-    step: int = 8,
-    patch: int = 16,
-    smoothing: float = 0.0,
-    contrast_floor: float = 0.1,
-    root: bool = False,
-) -> Floats:
-    """SIFT on a grid, as (rows, cols, 128); element 32 * cell_row + 8 * cell_col + orientation.
-
-    `smoothing` is a Gaussian's sigma, applied before the gradient. Each descriptor is l2-normalised, clipped
-    at 0.2 and normalised again; with `root` it is then the square root of its l1-normalised self (RootSIFT).
-    One whose raw norm n is under `contrast_floor` is finally scaled by n / contrast_floor.
-    """
-    return SIFT(step=step, patch=patch, smoothing=smoothing, contrast_floor=contrast_floor, root=root)(image)
-
-
 class SIFT(Descriptor):
-    """The settings of `dense_sift`."""
+    """Dense SIFT: 4 x 4 cells of 8 gradient orientations, on a grid.
+
+    Each descriptor is l2-normalised, clipped at 0.2 and normalised again.
+
+    Parameters
+    ----------
+    step : int, default=8
+        Pixels between descriptors, from 1 to 4,096. The default for objects is 6.
+    patch : int, default=16
+        A descriptor's side in pixels: a multiple of 4, from 4 to 4,096.
+    smoothing : float, default=0.0
+        The sigma in pixels of a Gaussian that is applied first, from 0 to 100. Under 0.125 it changes
+        nothing. The default for objects is 1.0.
+    contrast_floor : float, default=0.1
+        A descriptor whose raw norm n is under this is finally scaled by `n / contrast_floor`, so that flat
+        patches stay small. From 0, which gives VLFeat's descriptors, to 1,000,000. The default for objects is
+        0.5.
+    root : bool, default=False
+        RootSIFT: take the square root of the l1-normalised descriptor.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.SIFT(step=4)(image).shape
+    (13, 21, 128)
+    """
 
     name = "sift"
     title = "SIFT"
@@ -95,6 +103,38 @@ class SIFT(Descriptor):
             len(out),
             work=2 * out[:, :, layer].size,
         )
+
+
+def dense_sift(
+    image: ArrayLike,
+    step: int = SIFT.step,
+    patch: int = SIFT.patch,
+    smoothing: float = SIFT.smoothing,
+    contrast_floor: float = SIFT.contrast_floor,
+    root: bool = SIFT.root,
+) -> Floats:
+    """Describe an image by SIFT on a grid.
+
+    Parameters
+    ----------
+    image : array_like of shape (H, W) or (H, W, 3)
+        Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
+    step, patch, smoothing, contrast_floor, root
+        See `SIFT`.
+
+    Returns
+    -------
+    ndarray of shape (rows, cols, 128)
+        Element `32 * cell_row + 8 * cell_col + orientation`. There are `(H - 3 * patch // 4 - 1) // step + 1`
+        rows.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 96))
+    >>> lvsgls.dense_sift(image, step=4).shape
+    (13, 21, 128)
+    """
+    return SIFT(step, patch, smoothing, contrast_floor, root)(image)
 
 
 @lru_cache(maxsize=4096)

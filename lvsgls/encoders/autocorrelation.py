@@ -52,12 +52,34 @@ def region_features(
     distance: int | Sequence[int] = 1,
     order: Order = 1,
 ) -> Floats:
-    """Eq. 18 for each of grid x grid regions of a (rows, cols, d) array, as (grid * grid, D).
+    """The uncentred moments of each region of a descriptor array (Eq. 18 of the GLS paper).
 
-    A row holds the mean, the upper triangle of Phi(0), then each Phi(a), all row-major and uncentred.
-    `displacements` is "paper", "axes", "diagonals", "none" or a list of (dy, dx), in steps of the array. Each
-    is multiplied by `distance`; with several distances, the whole set comes once for each. `order=2` appends
-    the distinct means of phi_i(r) phi_j(r + a) phi_k(r + b), for a <= b among zero and the displacements.
+    Parameters
+    ----------
+    descriptors : array_like of shape (rows, cols, d)
+        Any descriptor array.
+    grid : int, default=4
+        Regions along each side, from 1 to 256.
+    displacements : {"paper", "axes", "diagonals", "none"} or list of (dy, dx), default="paper"
+        Where a descriptor's partners lie, in steps of the array. A list has up to 256, each within 4,096
+        steps.
+    distance : int or list of int, default=1
+        Multiplies the displacements, from 1 to 4,096. With a list of up to 16, the whole set comes once for
+        each.
+    order : {1, 2}, default=1
+        2 appends the distinct means of `phi_i(r) phi_j(r + a) phi_k(r + b)`, for a <= b among zero and the
+        displacements. A region may then have at most 50,000 values.
+
+    Returns
+    -------
+    ndarray of shape (grid * grid, D)
+        A row holds the mean, the upper triangle of Phi(0), then each Phi(a), all row-major.
+
+    Examples
+    --------
+    >>> descriptors = np.random.default_rng(0).random((6, 7, 8))
+    >>> lvsgls.region_features(descriptors, grid=2, displacements="axes").shape  # 8 + 36 + 2 * 64
+    (4, 172)
     """
     check_value("grid", grid, Grid)
     check_value("order", order, Order)

@@ -22,12 +22,48 @@ _LARGEST_BETA = 1e38  # that float32 holds; tiny descriptors have a larger autom
 
 
 class LSC(Encoder):
-    """A descriptor's code is the softmax of -beta * squared distance over its nearest words.
+    """Localized soft-assignment coding, max-pooled over a spatial pyramid.
 
-    The vector holds each word's largest code in each region, at element region * words + word, and has unit
-    l2 norm. `beta="auto"` is `sharpness` over the codebook's mean squared error, so that descriptors of any
-    scale are coded alike. With `emphasis`, the LVS paper's proposed weighting, each element is first multiplied
-    by its Fisher ratio (between-class over within-class variance) to that power, scaled to unit mean square.
+    A descriptor's code is the softmax of `-beta * squared distance` over its nearest words. The vector holds
+    each word's largest code in each region, at element `region * words + word`. It has unit l2 norm, and at
+    most 50,000,000 elements.
+
+    Parameters
+    ----------
+    words : int, default=1024
+        The codebook's size, from `neighbors` to `samples` and at most 100,000. The default for objects is
+        2048.
+    neighbors : int, default=5
+        The nearest words that share a descriptor, from 1 to 4,096.
+    beta : float or "auto", default="auto"
+        Of the softmax, from 0 to 1e18. "auto" is `sharpness` over the codebook's mean squared error, so that
+        descriptors of any scale are coded alike. It has no effect with one neighbour.
+    sharpness : float, default=1.0
+        Scales the automatic beta. Above 0 and under 1,000,000. It has no effect with one neighbour, or unless
+        `beta="auto"`.
+    pyramid : list, default=(1, 2, 4)
+        Up to 16 levels, each n for n x n regions or [rows, cols], from 1 to 256 a side.
+    samples : int, default=100000
+        Training descriptors for k-means, at most 100,000,000. Where there are fewer, all are used.
+    emphasis : float, default=0.0
+        The LVS paper's proposed weighting, from 0 (none) to 100. Each element is first multiplied by its
+        Fisher ratio (between-class over within-class variance) to this power, scaled to unit mean square.
+        `fit` then needs labels.
+
+    Attributes
+    ----------
+    words_ : ndarray of shape (words, d)
+        The k-means codebook.
+    beta_ : float
+        The beta in use.
+
+    Examples
+    --------
+    >>> arrays = np.random.default_rng(0).random((5, 10, 10, 8))  # five images' (rows, cols, d)
+    >>> encoder = lvsgls.LSC(words=16, pyramid=[1, 2]).set_output(transform="pandas")
+    >>> vectors = encoder.fit_transform(arrays)
+    >>> vectors.shape, vectors.columns[17]
+    ((5, 80), 'region1_word1')
     """
 
     name = "lsc"

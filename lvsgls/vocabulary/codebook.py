@@ -24,9 +24,34 @@ _LEAST_PER_WORD = 16
 
 
 class KMeans(ClusterMixin, Component):
-    """Lloyd's algorithm from random samples, with over-relaxed steps and early rounds on part of the data.
+    """k-means for large codebooks, with a fixed number of rounds.
 
-    Fitted: `cluster_centers_` (n_clusters, d), `labels_` (n,) and `inertia_`, the sum of squared distances.
+    This is Lloyd's algorithm from random samples, with over-relaxed steps and early rounds on part of the
+    data.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        Words, from 1 to 100,000 and at most the number of points.
+    rounds : int, default=9
+        Iterations, from 1 to 1,000.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the choice of the first centres. None gives a new choice at each fit.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters, d)
+        The words.
+    labels_ : ndarray of shape (n,)
+        Each training point's nearest word.
+    inertia_ : float
+        The sum of their squared distances.
+
+    Examples
+    --------
+    >>> points = np.repeat([[0.0, 0.0], [5.0, 5.0]], 50, axis=0) + np.random.default_rng(0).random((100, 2))
+    >>> np.bincount(lvsgls.KMeans(2).fit_predict(points)).tolist()
+    [50, 50]
     """
 
     n_clusters: Words = 8

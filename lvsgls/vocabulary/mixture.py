@@ -22,10 +22,35 @@ _TASK = 16384  # points in one task of EM
 
 
 class GaussianMixture(DensityMixin, Component):
-    """Expectation-maximisation from k-means, until a round gains under `tol` in mean log-likelihood.
+    """A mixture of Gaussians with diagonal covariances, fitted by expectation-maximisation from k-means.
 
-    Fitted: `weights_` (K,), `means_` and `variances_` (K, d). No variance falls under `variance_floor` times
-    the data's mean variance. A Gaussian under `threshold` times a point's likeliest has no share of that point.
+    Parameters
+    ----------
+    n_components : int, default=1
+        Gaussians, from 1 to 16,384 and at most the number of points.
+    rounds : int, default=15
+        The most iterations, from 0 to 10,000.
+    tol : float, default=0.01
+        Stop when a round gains less than this in mean log-likelihood. From 0 to 1e18.
+    variance_floor : float, default=0.001
+        No variance falls under this times the data's mean variance. From 1e-12 to 1,000.
+    threshold : float, default=0.0001
+        A Gaussian under this times a point's likeliest has no share of that point. From 0 to 0.5.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the choice of the first centres. None gives a new choice at each fit.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_components,)
+        The Gaussians' shares.
+    means_, variances_ : ndarray of shape (n_components, d)
+        Their means and diagonal covariances.
+
+    Examples
+    --------
+    >>> points = np.repeat([[0.0, 0.0], [5.0, 5.0]], 50, axis=0) + np.random.default_rng(0).random((100, 2))
+    >>> lvsgls.GaussianMixture(2).fit(points).weights_.round(2).tolist()
+    [0.5, 0.5]
     """
 
     n_components: Components = 1

@@ -45,7 +45,30 @@ _BLOCK, _BLOCK_ELEMENTS = 2048, 2**18  # the most queries in one task, and the m
 
 
 def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple[Array, Floats]:
-    """For (..., d) descriptors, the k nearest of (K, d) words: (..., k) numbers and squared distances."""
+    """Find each descriptor's nearest words, exactly.
+
+    Parameters
+    ----------
+    descriptors : array_like of shape (..., d)
+        The queries.
+    words : array_like of shape (K, d)
+        The codebook.
+    k : int, default=5
+        How many words, from 1 to K and at most 4,096.
+
+    Returns
+    -------
+    numbers : ndarray of shape (..., k)
+        The words' rows, nearest first. Of words equally near, the lower number comes first.
+    distances : ndarray of shape (..., k)
+        Their squared Euclidean distances.
+
+    Examples
+    --------
+    >>> numbers, distances = lvsgls.nearest_words([[0.0, 1.0]], [[3.0, 1.0], [0.0, 0.0], [9.0, 9.0]], k=2)
+    >>> numbers.tolist(), distances.round().tolist()
+    ([[1, 0]], [[1.0, 9.0]])
+    """
     shape = np.shape(descriptors)
     if np.ndim(words) != 2 or shape[-1:] != np.shape(words)[1:]:
         raise LvsglsError(f"Descriptors of shape {shape} need words of shape (K, d), not {np.shape(words)}.")
