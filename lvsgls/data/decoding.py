@@ -1,4 +1,4 @@
-"""From a file to its samples, with all their bits. TIFF has a module of its own."""
+"""From a file to its samples, with all their bits. Pillow reads all but deep colour and unusual TIFFs."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from PIL import Image
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.samples import Header, check_size, zero_padded
+from lvsgls.data.samples import MOST_BANDS, Header, check_size, quiet, widened
 
 LARGE_IMAGE = 16_000_000  # pixels above which an image is reduced before it becomes floats
 
@@ -19,6 +19,10 @@ _PLUGINS = ("Jpeg", "Png", "Tiff", "Ppm", "Bmp", "Gif", "WebP", "Jpeg2K", "Avif"
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SMALL_FILE = 1 << 19  # bytes that may be read before the header is checked
 _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _ORIENTATION = 256, 257, 258, 262, 274  # TIFF and EXIF tags
+_SUBFILE, _COMPRESSION, _BANDS, _PLANAR, _SAMPLE_FORMAT, _SUBSAMPLING = 254, 259, 277, 284, 339, 530
+_PALETTE, _YCBCR = 320, 6
+# None, the fax codes, LZW, JPEG, Deflate, PackBits and Zstandard: those that Pillow's libtiff always has
+_COMMON_COMPRESSIONS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32946, 50000)
 _PNG_BITS = 24  # the byte of a PNG file that holds its depth
 
 
@@ -28,10 +32,11 @@ def decode(file: BinaryIO) -> tuple[Array | Image.Image, int]:
     The picture is its samples, or else a Pillow image, not yet decoded, that knows its own orientation.
     """
     if _start(file, 4) in _TIFF_SIGNATURES:
+        if plain := _plain_tiff(file):
+            return plain, 1
         from lvsgls.data.tiff import tiff_samples
 
-        if (samples := tiff_samples(file)) is not None:
-            return samples, 1
+        return tiff_samples(file), 1
     picture = _open(file)
     if (bits := _color_bits(picture, file)) > 8:
         orientation = orientation_of(picture)
@@ -43,6 +48,12 @@ def decode_header(file: BinaryIO) -> Header:
     """What the file holds."""
     start = _start(file, 4096)
     if start.startswith(_TIFF_SIGNATURES):
+        if (
+            (plain := _plain_tiff(file))
+            and not plain.is_animated
+            and plain.tag_v2.get(_BANDS, 1) <= len(plain.getbands())
+        ):
+            return Header()
         from lvsgls.data.tiff import tiff_header
 
         return tiff_header(file)
@@ -102,7 +113,7 @@ def pillow_samples(picture: Image.Image, step: int = 1) -> Array:
             pixels = pixels.astype(np.uint16)
         tags = getattr(picture, "tag_v2", {})
         if tags.get(_BITS) == (12,):  # Pillow widens the type and not the values
-            pixels = zero_padded(pixels, 12)
+            pixels = widened(pixels, 12)
         if pixels.dtype.kind == "u" and tags.get(_PHOTOMETRIC) == 0:
             pixels = ~pixels  # a TIFF whose zero is white, which Pillow inverts only at 8 bits
         if "transparency" in picture.info:
@@ -151,6 +162,33 @@ def _open(file: BinaryIO) -> Image.Image:
     raise LvsglsError(f"it is not a {formats} image." if signature else "the file is empty.")
 
 
+def _plain_tiff(file: BinaryIO) -> Any:
+    """The Pillow image of an everyday 8-bit TIFF, which it reads rightly and soonest; None for any other."""
+    if _start(file, 4) == b"MM\0+":  # Pillow takes a big-endian BigTIFF for a damaged classic one
+        return None
+    try:
+        with quiet():
+            picture: Any = _open(file)
+    except Exception:  # tifffile reads it, or tells why not
+        return None
+    tags = picture.tag_v2
+    compression, bands = tags.get(_COMPRESSION, 1), tags.get(_BANDS, 1)
+    stored_as_shown = (bands == 1 or tags.get(_PLANAR, 1) == 1) and (
+        tags.get(_PHOTOMETRIC) != _YCBCR or (picture.mode == "YCbCr" and tags.get(_SUBSAMPLING) == (1, 1))
+    )
+    plain = (
+        max(tags.get(_BITS, (1,))) <= 8
+        and set(tags.get(_SAMPLE_FORMAT, (1,))) == {1}
+        and compression in _COMMON_COMPRESSIONS
+        and (stored_as_shown or (compression != 1 and picture.mode in ("RGB", "L")))
+        and (bands <= len(picture.getbands()) or picture.mode == "RGB")
+        and max(tags.get(_PALETTE, (65535,)))
+        > 255  # some programs write 8-bit palettes, which it makes black
+        and not (picture.is_animated and (picture.width <= MOST_BANDS or tags.get(_SUBFILE, 0) & 0b101))
+    )
+    return picture if plain else None
+
+
 def _color_bits(picture: Image.Image, file: BinaryIO) -> int:
     """The stored depth of a picture that Pillow would cut to 8 bits; at most 8 for any other."""
     if picture.mode not in ("RGB", "RGBA", "LA"):
@@ -188,6 +226,7 @@ def _deep_color(picture: Any, file: BinaryIO, bits: int) -> Array:
 
     file.seek(0)
     if picture.format == "PNG":
-        return imagecodecs.png_decode(file.read())
+        with quiet():
+            return imagecodecs.png_decode(file.read())
     pixels = imagecodecs.jpeg2k_decode(file.read())
-    return zero_padded(pixels, bits) if pixels.dtype.kind == "u" else pixels
+    return widened(pixels, bits) if pixels.dtype.kind == "u" else pixels

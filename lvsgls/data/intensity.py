@@ -132,16 +132,28 @@ def _levels(lows: Array, highs: Array, integer: bool) -> list[float]:
     low, high = float(lows[lows >= usual_low - reach].min()), float(highs[highs <= usual_high + reach].max())
     if low == high:
         return [min(low, 0.0), max(high, 0.0) or 1.0]
-    several = max(2, _SATURATED_IMAGES * len(lows))
-    slack = _SLACK * (high - low)
-    step = 2.0 ** floor(log2(high - low) - 1)
-    if np.count_nonzero(lows == low) >= several:
-        black = low
-    else:
-        black = 0.0 if -slack <= low <= high / 4 else floor((low + slack) / step) * step
-    if np.count_nonzero(highs == high) >= several:
-        return [black, high]
-    if black == 0 and integer:
-        return [black, 2.0 ** ceil(high - slack).bit_length() - 1]
-    white = ceil((high - slack) / step) * step
-    return [black, 255.0 if (black, white) == (0, 256) else white]
+    span = high - low
+    black, white = -_limit(-lows, -low, span), _limit(highs, high, span)
+    if not _shared(lows == low) and -_SLACK * span <= low <= high / 4:
+        black = 0.0
+    if black == 0 and not _shared(highs == high) and (integer or 192 < white <= 256):
+        full = (
+            2.0 ** ceil(high - _SLACK * span).bit_length() - 1
+        )  # the white of the least bit depth that fits
+        white = full if white > 0.75 * full else white
+    return [black + 0.0, white]  # adding makes -0.0 plain
+
+
+def _limit(ends: Array, greatest: float, span: float) -> float:
+    """Where the scale stops, given each image's upper end. The more images agree on it, the closer it fits."""
+    if _shared(ends == greatest):
+        return greatest
+    slack, octave = _SLACK * span, 2.0 ** floor(log2(span))
+    if _shared(near := abs(ends - greatest) <= slack):
+        return round(float(np.median(ends[near])) / (octave / 16)) * octave / 16
+    return ceil((greatest - slack) / (octave / 2)) * octave / 2
+
+
+def _shared(images: Array) -> bool:
+    """Whether so many of the images are marked that they must have met the sensor's limit."""
+    return bool(np.count_nonzero(images) >= max(2, _SATURATED_IMAGES * len(images)))

@@ -1,5 +1,9 @@
 """What every decoder has in common: a file's header, the size limit, and samples as they are stored."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +12,7 @@ from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 
 MAX_PIXELS = 250_000_000
+MOST_BANDS = 32  # a stack of TIFF pages that are no wider may be one picture with as many bands
 # EXIF orientation: (swap the axes, then row step, column step)
 _UPRIGHT = {
     2: (False, 1, -1),
@@ -18,6 +23,20 @@ _UPRIGHT = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+_decoding = ContextVar("decoding", default=False)
+for _library in ("tifffile", "imagecodecs", "PIL.TiffImagePlugin"):
+    logging.getLogger(_library).addFilter(lambda _: not _decoding.get())
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop what decoders log about a file on this thread: it is harmless, or an error names it."""
+    token = _decoding.set(True)
+    try:
+        yield
+    finally:
+        _decoding.reset(token)
 
 
 class Header(NamedTuple):
@@ -53,7 +72,7 @@ def upright(pixels: Array, orientation: int) -> Array:
     return (pixels.swapaxes(0, 1) if swap else pixels)[::row_step, ::column_step]
 
 
-def zero_padded(pixels: Array, bits: int) -> Array:
+def widened(pixels: Array, bits: int) -> Array:
     """Unsigned samples of `bits` bits, stretched so that white is their type's greatest value."""
     width = 8 * pixels.dtype.itemsize
     if bits < 8:

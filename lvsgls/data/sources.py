@@ -154,7 +154,7 @@ def as_sources(items: Iterable[Any]) -> list[Source]:
     """Sources for a sequence of paths, arrays of any size, Pillow images or sources."""
     if isinstance(items, str | bytes | os.PathLike | Source) or not isinstance(items, Iterable):
         raise LvsglsError(f"Expected a sequence of images or paths, not {items!r}. Put one image in a list.")
-    shape = getattr(items, "shape", ())
+    shape: Sequence[int] = getattr(items, "shape", ())
     if len(shape) == 3 and shape[2] <= 4:
         raise LvsglsError(
             f"Expected a sequence of images or paths, but an array of shape {tuple(shape)} is one image. "
@@ -180,9 +180,11 @@ def _as_source(item: Any, name: str) -> Source:
         array = check_image(item) if isinstance(item, Image.Image) else np.asarray(item)
     except ValueError as error:
         raise Unreadable(f"Cannot read {name}: {error}") from None
-    if array.dtype.kind not in "biuf" or array.ndim not in (2, 3) or array.size == 0:
+    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2, 3) or array.size == 0:
         found = f"{array.dtype} of shape {array.shape}" if array.ndim else repr(item)
-        raise LvsglsError(f"Expected a path or a non-empty 2-D or 3-D numeric array for {name}, not {found}.")
+        raise LvsglsError(
+            f"Expected a path or a non-empty numeric array of at most 3 dimensions for {name}, not {found}."
+        )
     return Source(array, name)
 
 

@@ -1,9 +1,5 @@
 """TIFF files, through tifffile: from stored samples in any layout to grey or RGB, with alpha if there is any."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -12,13 +8,20 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.samples import MAX_PIXELS, Header, check_size, pixel_kind, upright, zero_padded
+from lvsgls.data.samples import (
+    MAX_PIXELS,
+    MOST_BANDS,
+    Header,
+    check_size,
+    pixel_kind,
+    quiet,
+    upright,
+    widened,
+)
 
 _MAX_SAMPLES = 4 * MAX_PIXELS
-_MOST_BANDS = 32  # a stack of pages that are no wider is taken for one picture of as many bands
 _ORIENTATION, _LUMA, _REFERENCE, _NO_DATA = 274, 529, 532, 42113  # tags
 _JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.ALT_JPEG, COMPRESSION.JPEG_LOSSY)
-_ONLY_PILLOW = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4, COMPRESSION.OJPEG)
 _COLORS = {
     PHOTOMETRIC.MINISWHITE: 1,
     PHOTOMETRIC.MINISBLACK: 1,
@@ -28,10 +31,6 @@ _COLORS = {
     PHOTOMETRIC.YCBCR: 3,
     PHOTOMETRIC.SEPARATED: 4,
 }
-
-# tifffile logs what it finds wrong with a file. Here an error names the fault, once.
-_reading = ContextVar("reading", default=False)
-logging.getLogger("tifffile").addFilter(lambda _: not _reading.get())
 
 
 class _Layout(NamedTuple):
@@ -46,7 +45,7 @@ class _Layout(NamedTuple):
 
 def tiff_header(file: BinaryIO) -> Header:
     """What the file holds. Thumbnails, masks and the levels of a pyramid do not count as pages."""
-    with _opened(file) as tiff:
+    with quiet(), tifffile.TiffFile(file, name="image.tif", offset=0) as tiff:
         page, stack, bands, colors, alpha = _layout(tiff)
         pages = 1 if stack or not tiff.pages.is_multipage else sum(map(_is_picture, tiff.pages))
         plain = page.photometric == PHOTOMETRIC.PALETTE or isinstance(page.bitspersample, tuple)
@@ -55,13 +54,11 @@ def tiff_header(file: BinaryIO) -> Header:
         return Header(kind, pages, *((bands, used) if used < bands else ()))
 
 
-def tiff_samples(file: BinaryIO) -> Array | None:
-    """The first picture, upright; None for the 8-bit kinds that are left to Pillow."""
-    with _opened(file) as tiff:
+def tiff_samples(file: BinaryIO) -> Array:
+    """The first picture, upright."""
+    with quiet(), tifffile.TiffFile(file, name="image.tif", offset=0) as tiff:
         layout = _layout(tiff)
         page = layout.page
-        if _suits_pillow(layout):
-            return None
         _check_supported(layout, tiff.filehandle.size)
         if layout.stack:
             samples = layout.stack.asarray(maxworkers=1)
@@ -70,16 +67,6 @@ def tiff_samples(file: BinaryIO) -> Array | None:
             samples = planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2)
         pixels = _interpreted(samples, layout)
         return upright(pixels[..., 0] if pixels.shape[2] == 1 else pixels, page.tags.valueof(_ORIENTATION, 1))
-
-
-@contextmanager
-def _opened(file: BinaryIO) -> Iterator[Any]:
-    token = _reading.set(True)
-    try:
-        with tifffile.TiffFile(file, name="image.tif") as tiff:
-            yield tiff
-    finally:
-        _reading.reset(token)
 
 
 def _is_picture(page: Any) -> bool:
@@ -93,7 +80,7 @@ def _layout(tiff: Any) -> _Layout:
     if not _is_picture(page):
         page = next(filter(_is_picture, tiff.pages), page)
     stack, bands, (height, width) = None, page.samplesperpixel, (page.imagelength, page.imagewidth)
-    if bands == 1 and width <= _MOST_BANDS and tiff.is_shaped:  # how tifffile saves an (H, W, bands) array
+    if bands == 1 and width <= MOST_BANDS and tiff.is_shaped:  # how tifffile saves an (H, W, bands) array
         series = tiff.series[0]
         if series.ndim == 3 and min(series.shape[:2]) > series.shape[2] == width:
             stack, (height, width, bands) = series, series.shape
@@ -111,20 +98,6 @@ def _layout(tiff: Any) -> _Layout:
     if page.photometric == PHOTOMETRIC.MINISBLACK and (bands if alpha is None else alpha) >= 3:
         colors = 3
     return _Layout(page, stack, bands, colors, alpha)
-
-
-def _suits_pillow(layout: _Layout) -> bool:
-    """Fax and JPEG compression, Lab and subsampled YCbCr, all of which libtiff turns into RGB or grey."""
-    page = layout.page
-    if page.dtype not in (np.uint8, np.bool_) or page.index or layout.stack:
-        return False
-    if page.compression in _ONLY_PILLOW or page.photometric == PHOTOMETRIC.CIELAB:
-        return True
-    if page.photometric == PHOTOMETRIC.YCBCR:
-        lossless = (COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.DEFLATE, COMPRESSION.PACKBITS)
-        return page.compression in (COMPRESSION.JPEG, *lossless)
-    whole = layout.bands == _COLORS.get(page.photometric, 0) + (layout.alpha is not None)
-    return page.compression == COMPRESSION.JPEG and whole and page.planarconfig == 1
 
 
 def _check_supported(layout: _Layout, file_size: int) -> None:
@@ -166,7 +139,7 @@ def _interpreted(samples: Array, layout: _Layout) -> Array:
             return pixels
         return np.dstack([pixels, samples[..., layout.alpha]])
     if samples.dtype.kind in "bu" and not isinstance(page.bitspersample, tuple):
-        samples = zero_padded(samples, page.bitspersample)
+        samples = widened(samples, page.bitspersample)
     if (missing := _no_data(page)) is not None:
         samples = np.where(samples == missing, np.nan, samples)
     pixels = samples[..., : layout.colors]

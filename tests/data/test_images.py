@@ -343,7 +343,7 @@ def test_pillows_own_limit_neither_applies_nor_changes(tmp_path, monkeypatch, na
     assert Image.MAX_IMAGE_PIXELS == 100
 
 
-def test_the_png_suite_agrees_with_opencv(shared):
+def test_the_png_suite_agrees_with_opencv(shared, caplog):
     paths = sorted((shared / "images" / "pngsuite").glob("*.png"))
     assert len(paths) == 30
     for path in paths:
@@ -351,7 +351,8 @@ def test_the_png_suite_agrees_with_opencv(shared):
         pixels = np.atleast_3d(pixels / np.iinfo(pixels.dtype).max)
         alpha = pixels[..., 3:] if pixels.shape[2] == 4 else 1
         expected = np.broadcast_to(pixels[..., 2::-1] * alpha + 1 - alpha, (32, 32, 3))
-        assert_allclose(read_image(path, color=True), expected, atol=0.01, err_msg=path.name)
+        assert_allclose(read_image(path, color=True), expected, atol=1e-6, err_msg=path.name)
+    assert not caplog.records
 
 
 def test_real_photographs_come_upright(shared):

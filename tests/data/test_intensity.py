@@ -82,7 +82,13 @@ def test_a_learned_scale_suits_other_types_at_prediction(factor):
 
 @pytest.mark.parametrize(
     ("where", "value", "images"),
-    [(np.s_[3, 4], 65535, 1), (np.s_[3, 4], 5000, 12), (np.s_[:, 4], 65535, 12), (np.s_[:9], -32768, 12), (np.s_[:], 60000, 1)],
+    [
+        (np.s_[3, 4], 65535, 1),
+        (np.s_[3, 4], 5000, 12),
+        (np.s_[:, 4], 65535, 12),
+        (np.s_[:9], -32768, 12),
+        (np.s_[:], 60000, 1),
+    ],
 )
 def test_hot_pixels_and_padding_do_not_set_the_scale(where, value, images):
     arrays = [a * np.int32(16) for a in PICTURES]
@@ -91,6 +97,17 @@ def test_hot_pixels_and_padding_do_not_set_the_scale(where, value, images):
     intensity = learn_intensity(as_sources(arrays))
     assert intensity == {"integer": [0, 4080]}
     assert_allclose(Source(arrays[0]).load(intensity=intensity), arrays[0].clip(0, 4080) / 4080, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("gain", "offset", "dtype"), [(9, 20, "u2"), (8, -1000, "i2"), (2.15, 0, "f4"), (0.14, 281, "f8")]
+)
+def test_noisy_limits_are_fitted_closely(gain, offset, dtype):
+    random = np.random.default_rng(0)
+    sources = as_sources(
+        [((a + random.normal(0, 0.5, a.shape)) * gain + offset).astype(dtype) for a in PICTURES]
+    )
+    assert_allclose(sources[-1].load(intensity=learn_intensity(sources)), as_image(PICTURES[-1]), atol=0.04)
 
 
 def test_sparse_spots_are_not_taken_for_hot_pixels():
@@ -102,14 +119,18 @@ def test_sparse_spots_are_not_taken_for_hot_pixels():
 @pytest.mark.parametrize(("dtype", "mean"), [("u2", 1500), ("i2", -200), ("f4", 2000), ("f4", 30000)])
 def test_splits_of_a_set_that_never_saturates_agree(dtype, mean):
     random = np.random.default_rng(1)
-    sources = as_sources([random.normal(mean, random.uniform(150, 350), (30, 30)).astype(dtype) for _ in range(200)])
+    sources = as_sources(
+        [random.normal(mean, random.uniform(150, 350), (30, 30)).astype(dtype) for _ in range(200)]
+    )
     scales = [str(learn_intensity([sources[i] for i in random.permutation(200)[:140]])) for _ in range(20)]
     assert max(map(scales.count, scales)) >= 18
 
 
 @given(st.floats(-1e6, 1e6), st.floats(0, 1e6), st.sampled_from(["i4", "f4", "f8"]), st.integers(1, 4))
 def test_any_range_gives_a_scale_that_holds_it(low, span, dtype, count):
-    arrays = [np.linspace(low, low + span * (1 - k / 9), 400).reshape(20, 20).astype(dtype) for k in range(count)]
+    arrays = [
+        np.linspace(low, low + span * (1 - k / 9), 400).reshape(20, 20).astype(dtype) for k in range(count)
+    ]
     sources = as_sources(arrays)
     intensity = learn_intensity(sources)
     image = sources[0].load(intensity=intensity)
@@ -143,7 +164,9 @@ def test_unused_pages_and_bands_are_noted(tmp_path):
     frames = list(map(Image.fromarray, PICTURES[:3]))
     for suffix in ("gif", "png", "tif", "webp"):
         frames[0].save(tmp_path / f"film.{suffix}", save_all=True, append_images=frames[1:])
-    tifffile.imwrite(tmp_path / "bands.tif", np.dstack(PICTURES), photometric="minisblack", planarconfig="contig")
+    tifffile.imwrite(
+        tmp_path / "bands.tif", np.dstack(PICTURES), photometric="minisblack", planarconfig="contig"
+    )
     pages, bands = pixel_notes([Source(path, path.name) for path in sorted(tmp_path.iterdir())])
     assert "4 images" in pages and "film.gif, which has 3" in pages
     assert "bands.tif: 3 of its 12" in bands

@@ -40,7 +40,7 @@ def test_containers(pets):
     assert [source.load().shape for source in as_sources(STACK)] == [(10, 20)] * 3
 
 
-@pytest.mark.parametrize("bad", [None, "a.jpg", STACK[0], [None], [np.nan], [np.zeros(4)], [[[1], [2, 3]]]])
+@pytest.mark.parametrize("bad", [None, "a.jpg", STACK[0], [None], [np.nan], [STACK[None]], [[[1], [2, 3]]]])
 def test_what_is_no_sequence_of_inputs_is_refused(bad):
     with pytest.raises(LvsglsError, match=r"sequence|item 0"):
         as_sources(bad)
@@ -51,6 +51,12 @@ def test_one_bare_colour_image_is_not_a_stack_of_rows(bands):
     with pytest.raises(LvsglsError, match=r"is one image.*\[image\]"):
         as_sources(np.zeros((10, 20, bands)))
     assert len(as_sources(np.zeros((2, 10, 20, bands)))) == 2
+
+
+def test_a_vector_may_be_descriptors_but_is_no_image():
+    (source,) = as_sources([np.zeros(4)])
+    with pytest.raises(Unreadable, match=r"item 0.*\(4,\)"):
+        source.load()
 
 
 def test_a_mirrored_source():
@@ -124,4 +130,6 @@ def test_finding_images(pets, monkeypatch):
 def test_the_data_layer_imports_nothing_heavy():
     script = "import sys, lvsgls.data.splits; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not {"sklearn", "pandas", "numba", "scipy", "cv2", "pooch", "tifffile", "imagecodecs"} & set(loaded.split())
+    assert not {"sklearn", "pandas", "numba", "scipy", "cv2", "pooch", "tifffile", "imagecodecs"} & set(
+        loaded.split()
+    )

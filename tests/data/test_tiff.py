@@ -48,7 +48,9 @@ def test_every_layout_gives_the_picture(tiff, dtype, planar, options):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2"])
-@pytest.mark.parametrize("compression", ["zlib", "packbits", "zstd", "lzma", "lerc", "png", "jpeg2000", "jpegxl"])
+@pytest.mark.parametrize(
+    "compression", ["zlib", "packbits", "zstd", "lzma", "lerc", "png", "jpeg2000", "jpegxl"]
+)
 def test_every_compression_gives_the_picture(tiff, dtype, compression):
     close(tiff(cast(RGB, dtype), photometric="rgb", compression=compression), RGB)
 
@@ -120,7 +122,9 @@ def test_deep_pictures_come_upright(tiff, orientation):
 @pytest.mark.parametrize("bits", [2, 4, 10, 12, 14])
 def test_packed_samples_reach_white(tiff, bits):
     values = (X * (2**bits - 1) // 63).astype(">u2")
-    packed = np.packbits(np.unpackbits(values[..., None].view(np.uint8), axis=2)[..., -bits:].reshape(48, -1), axis=1)
+    packed = np.packbits(
+        np.unpackbits(values[..., None].view(np.uint8), axis=2)[..., -bits:].reshape(48, -1), axis=1
+    )
     path = tiff(packed, tags={256: 64, 258: bits}, metadata=None)
     assert_allclose(read_image(path), values / (2**bits - 1), atol=2e-5)
 
@@ -149,6 +153,7 @@ def test_a_refusal_names_the_true_cause(tiff, pixels, tags, cause):
         read_image(tiff(pixels, tags))
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 def test_damage_is_named_once(tmp_path, caplog):
     (tmp_path / "a.tif").write_bytes(b"II*\0" + struct.pack("<I", 5000))
     with pytest.raises(Unreadable, match="cut short"):
