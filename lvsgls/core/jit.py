@@ -45,12 +45,17 @@ class _KernelCache(FunctionCache):
             super().save_overload(signature, data)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
     """Compile an entry point, and keep the machine code between processes."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in each process
         compiled._cache = _KernelCache(function)
     return compiled
+
+
+def exact_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that rounds after each operation, in the order written."""
+    return kernel(function, fastmath=False)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8  # of float32 or int32; an int16 vector has 16
-_FLAGS = ("contract", "nsz")
+FLAGS = ("contract", "nsz")
 _INT32 = ir.IntType(32)
 
 
@@ -40,7 +40,7 @@ def padded(count: int, multiple: int = LANES) -> int:
     return -(-count // multiple) * multiple
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, target: Any, items: int) -> Any:
+def address(context: Any, builder: Any, signature: Any, arguments: Any, target: Any, items: int) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     if config.BOUNDSCHECK:
@@ -49,17 +49,17 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, target:
     return builder.bitcast(builder.gep(array.data, [index], inbounds=True), target.as_pointer())
 
 
-def _shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     lanes = list(lanes)
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
 
 
-def _splat(builder: Any, value: Any, lanes: int) -> Any:
+def repeated(builder: Any, value: Any, lanes: int) -> Any:
     one = builder.insert_element(ir.Constant(ir.VectorType(value.type, lanes), None), value, _INT32(0))
-    return _shuffle(builder, one, one, [0] * lanes)
+    return shuffle(builder, one, one, [0] * lanes)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
@@ -79,7 +79,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         target = context.get_value_type(vector)
-        return builder.load(_address(context, builder, signature, arguments, target, vector.lanes), align=1)
+        return builder.load(address(context, builder, signature, arguments, target, vector.lanes), align=1)
 
     return (vector(array, index), build) if array.layout == "C" else None
 
@@ -89,8 +89,8 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector from array.flat[index] on."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments, arguments[2].type, vector.lanes)
-        builder.store(arguments[2], address, align=1)
+        pointer = address(context, builder, signature, arguments, arguments[2].type, vector.lanes)
+        builder.store(arguments[2], pointer, align=1)
 
     fits = array.layout == "C" and array.dtype == vector.dtype
     return (types.void(array, index, vector), build) if fits else None
@@ -102,9 +102,9 @@ def broadcast(_typing: Any, array: Any, index: Any) -> Any:
     vector = Vector(array.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _INT32, vector.lanes // LANES)
-        repeated = _splat(builder, builder.load(address, align=1), LANES)
-        return builder.bitcast(repeated, context.get_value_type(vector))
+        pointer = address(context, builder, signature, arguments, _INT32, vector.lanes // LANES)
+        copies = repeated(builder, builder.load(pointer, align=1), LANES)
+        return builder.bitcast(copies, context.get_value_type(vector))
 
     return (vector(array, index), build) if array.layout == "C" else None
 
@@ -115,7 +115,7 @@ def splat(_typing: Any, value: Any) -> Any:
     dtype = types.float32 if isinstance(value, types.Float) else types.int32
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _splat(builder, context.cast(builder, arguments[0], signature.args[0], dtype), LANES)
+        return repeated(builder, context.cast(builder, arguments[0], signature.args[0], dtype), LANES)
 
     return Vector(dtype)(value), build
 
@@ -141,7 +141,7 @@ def _binary(emit: Callable[..., Any], result: Any = None) -> Any:
 def _define_operator(operators: tuple[Any, Any], on_floats: str, on_integers: str) -> None:
     def emit(builder: Any, left: Any, right: Any) -> Any:
         if _is_float(left):
-            return getattr(builder, on_floats)(left, right, flags=_FLAGS)
+            return getattr(builder, on_floats)(left, right, flags=FLAGS)
         return getattr(builder, on_integers)(left, right)
 
     operation = _binary(emit)
@@ -161,7 +161,7 @@ _define_operator((operator.truediv, operator.itruediv), "fdiv", "sdiv")
 
 def _folded(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
     while (count := vector.type.count) > 1:
-        low, high = (_shuffle(builder, vector, vector, range(at, at + count // 2)) for at in (0, count // 2))
+        low, high = (shuffle(builder, vector, vector, range(at, at + count // 2)) for at in (0, count // 2))
         vector = combine(builder, low, high)
     return builder.extract_element(vector, _INT32(0))
 
@@ -169,7 +169,7 @@ def _folded(builder: Any, vector: Any, combine: Callable[..., Any]) -> Any:
 def _pair_products(builder: Any, left: Any, right: Any) -> Any:
     wide = ir.VectorType(_INT32, 2 * LANES)
     products = builder.mul(builder.sext(left, wide), builder.sext(right, wide))
-    even, odd = (_shuffle(builder, products, products, range(at, 2 * LANES, 2)) for at in (0, 1))
+    even, odd = (shuffle(builder, products, products, range(at, 2 * LANES, 2)) for at in (0, 1))
     return builder.add(even, odd)
 
 
@@ -187,8 +187,8 @@ def _lane_type(vector: Vector) -> Any:
 
 minimum = _binary(lambda builder, left, right: builder.select(_less(builder, left, right), left, right))
 maximum = _binary(_maximum)
-absolute = _unary(lambda builder, vector: _call(builder, "llvm.fabs.v8f32", vector.type, vector))
-sqrt = _unary(lambda builder, vector: _call(builder, "llvm.sqrt.v8f32", vector.type, vector))
+absolute = _unary(lambda builder, vector: call(builder, "llvm.fabs.v8f32", vector.type, vector))
+sqrt = _unary(lambda builder, vector: call(builder, "llvm.sqrt.v8f32", vector.type, vector))
 total = _unary(lambda builder, vector: _folded(builder, vector, ir.IRBuilder.fadd), _lane_type)  # of floats
 largest = _unary(lambda builder, vector: _folded(builder, vector, _maximum), _lane_type)
 is_less = _binary(
@@ -203,13 +203,35 @@ def bits_below(_typing: Any, array: Any, index: Any, bound: Any) -> Any:
     """Bit i is set where the int32 array.flat[index + i] is under the number `bound`, for i up to 31."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, ir.VectorType(_INT32, 32), 32)
-        limit = _splat(builder, context.cast(builder, arguments[2], bound, types.int32), 32)
+        pointer = address(context, builder, signature, arguments, ir.VectorType(_INT32, 32), 32)
+        limit = repeated(builder, context.cast(builder, arguments[2], bound, types.int32), 32)
         return builder.zext(
-            builder.bitcast(_less(builder, builder.load(address, align=1), limit), _INT32), ir.IntType(64)
+            builder.bitcast(_less(builder, builder.load(pointer, align=1), limit), _INT32), ir.IntType(64)
         )
 
     return types.int64(array, index, bound), build
+
+
+@intrinsic
+def count_ones(_typing: Any, word: Any) -> Any:
+    """How many bits of an integer are set."""
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+def folded_rows(builder: Any, rows: list[Any], combine: Callable[..., Any], order: tuple[int, ...]) -> Any:
+    """One vector whose lane i combines the lanes of rows[i], first those whose numbers differ by order[0]."""
+    vectors = dict(enumerate(rows))
+    for bit in order:  # fold two vectors into one, in which that bit of the lane tells them apart
+        kept = [lane + LANES if lane & bit else lane for lane in range(LANES)]
+        swapped = [lane - bit + LANES if lane & bit else lane + bit for lane in range(LANES)]
+        vectors = {
+            row: combine(
+                *(shuffle(builder, vectors[row], vectors[row + bit], lanes) for lanes in (kept, swapped))
+            )
+            for row in vectors
+            if not row & bit
+        }
+    return vectors[0]
 
 
 @intrinsic
@@ -217,15 +239,8 @@ def totals(_typing: Any, vectors: Any) -> Any:
     """Of a tuple of eight float vectors, the vector of their eight totals."""
 
     def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        rows = cgutils.unpack_tuple(builder, arguments[0], LANES)
-        for bit in (1, 2, 4):  # fold two vectors into one, in which that bit of the lane tells them apart
-            kept = [lane + LANES if lane & bit else lane for lane in range(LANES)]
-            swapped = [lane - bit + LANES if lane & bit else lane + bit for lane in range(LANES)]
-            pairs = zip(rows[::2], rows[1::2], strict=True)
-            rows = [
-                builder.fadd(_shuffle(builder, a, b, kept), _shuffle(builder, a, b, swapped))
-                for a, b in pairs
-            ]
-        return rows[0]
+        return folded_rows(
+            builder, cgutils.unpack_tuple(builder, arguments[0], LANES), builder.fadd, (1, 2, 4)
+        )
 
     return vectors.dtype(vectors), build
