@@ -41,7 +41,7 @@ def lvs_comparisons(sifts: list[Floats]) -> Iterator[Comparison]:
         for s, r, t in product((2, 3, 4), "ABC", "ABC")
         if (s, r, t) != (3, "C", "A")
     ]
-    variants += [{"metric": metric, "type": type} for metric, type in product(METRICS[1:], "ABC")]
+    variants += [{"metric": metric, "type": type} for metric, type in product(list(METRICS)[1:], "ABC")]
     for settings in variants:
         few = sifts[:4] if settings else sifts
         yield Comparison(

@@ -1,56 +1,70 @@
 """The Local Visual Similarity descriptor (LVS paper, Eq. 1): the distances among a region's descriptors."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Floats, aligned_floats, as_descriptors
-from lvsgls.core.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.settings import Count, Natural
-from lvsgls.core.simd import padded
-from lvsgls.descriptors.distances import HISTOGRAM_METRICS, METRICS, Graph, Metric, pair_distances
+from lvsgls.core.references import is_reference, load
+from lvsgls.core.settings import Count, Natural, setting
+from lvsgls.descriptors.distance_maps.graph import Graph
+from lvsgls.descriptors.distance_maps.plans import Distance
+from lvsgls.descriptors.distances import METRICS
 from lvsgls.descriptors.neighborhood import Neighborhood
 
 Rule = Literal["A", "B", "C"] | Sequence[tuple[Natural, Natural]]
 Type = Literal["A", "B", "C"] | Count | Sequence[Sequence[Natural]]
+Metric = str | Callable[..., Any]
 Normalization = Literal["none", "l1", "l1.5", "l2"] | None
 
 
-def lvs(
-    descriptors: ArrayLike,
-    size: int = 3,
-    rule: Rule = "C",
-    type: Type = "A",
-    metric: Metric = "l2",
-    normalization: Normalization = "none",
-) -> Floats:
-    """LVS of a (rows, cols, d) array, as (rows - size + 1, cols - size + 1, pairs * parts).
-
-    Positions in the region are numbered row-major. `rule` picks the pairs (p, q), p < q, in lexicographic
-    order: A 4-neighbours, B 8-neighbours, C all, or a list of pairs. `type` divides a descriptor into parts
-    with one distance each, consecutive in the output: A whole, B SIFT's four 2 x 2 blocks, C SIFT's 16 cells,
-    a number of equal consecutive parts, or lists of element numbers.
-    """
-    settings = LVS(size=size, rule=rule, type=type, metric=metric, normalization=normalization)
-    settings.check()
-    return settings.derive(as_descriptors(descriptors))
-
-
 class LVS(Neighborhood):
-    """The settings of `lvs`, over any base descriptor."""
+    """Local Visual Similarity: the distances among the descriptors of each small region.
+
+    Parameters
+    ----------
+    base : Descriptor
+        The descriptor whose array is compared. On the command line its settings join these: `descriptor.step=6`.
+    size : int
+        The region's side, in descriptors, from 2 to 16. Its positions are numbered row-major.
+    rule : {"A", "B", "C"} or list of (int, int)
+        The pairs: A joins 4-neighbours, B 8-neighbours and C all, as (p, q) with p < q in lexicographic order.
+    type : {"A", "B", "C"}, int or list of lists of int
+        The parts of a descriptor, each with a distance of its own: A the whole, B SIFT's four 2 x 2 blocks,
+        C SIFT's 16 cells, a number of equal consecutive parts, or lists of element numbers.
+    metric : str or callable
+        "l2", "l1", "chi2", "intersection", "cosine" or "hellinger". Or a function of two 1-D float32 arrays that
+        returns a number, as an object, "file.py:name" or "module:name". It gets the parts at p and at q.
+    normalization : {"none", "l1", "l1.5", "l2"}
+        The norm that is made 1 in each LVS vector. Zero stays zero.
+    metric_arguments : dict, optional
+        Keyword arguments of a function given as `metric`.
+
+    Examples
+    --------
+    >>> image = np.random.default_rng(0).random((64, 64))
+    >>> lvsgls.LVS(size=2, type="B", metric="chi2")(image).shape
+    (6, 6, 24)
+    """
 
     name = "lvs"
+    title = "LVS"
+    suggests: ClassVar = {"encoder": "lsc"}
+    code_fields: ClassVar = {"metric": "metric_arguments"}
 
-    rule: Rule = "C"
-    type: Type = "A"
-    metric: Metric = "l2"
-    normalization: Normalization = "none"
+    rule: Rule = setting("C", "Rule")
+    type: Type = setting("A", "Type")
+    metric: Metric = setting("l2", "Metric", values={name: entry.title for name, entry in METRICS.items()})
+    normalization: Normalization = setting("none", "Normalization")
+    metric_arguments: dict[str, Any] | None = setting(None, internal=True)
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -59,23 +73,115 @@ class LVS(Neighborhood):
                 f"{prefix}rule={self.rule!r} is not valid: each pair needs two different positions "
                 f"from 0 to {self.size**2 - 1}."
             )
+        if isinstance(self.metric, str) and self.metric not in METRICS and not is_reference(self.metric):
+            error = unknown_choice(f"{prefix}metric", self.metric, METRICS)
+            raise LvsglsError(f"{error} Or name a function of your own, as in my_file.py:my_distance.")
+        if self.metric_arguments or not self._is_built_in:
+            self._check_call(prefix)
+
+    @property
+    def _is_built_in(self) -> bool:
+        return isinstance(self.metric, str) and self.metric in METRICS
+
+    @property
+    def _metric_name(self) -> str:
+        named = getattr(self.metric, "func", self.metric)
+        return named if isinstance(named, str) else getattr(named, "__name__", named.__class__.__name__)
+
+    def _function(self) -> Callable[..., Any]:
+        """The metric with its arguments. A class takes them when it is made."""
+        if self._is_built_in:
+            function = METRICS[self._metric_name].function
+        else:
+            function = load(self.metric) if isinstance(self.metric, str) else self.metric
+        if inspect.isclass(function):
+            return function(**self.metric_arguments or {})
+        return partial(function, **self.metric_arguments) if self.metric_arguments else function
+
+    def _check_call(self, prefix: str) -> None:
+        try:
+            function, keywords = self._function(), {}
+            if isinstance(function, partial) and not function.args:
+                function, keywords = function.func, function.keywords
+            if inspect.isfunction(function) or not callable(function):
+                _check_signature(function, tuple(keywords))
+        except TypeError as error:
+            raise LvsglsError(
+                f"{prefix}metric={self._metric_name} must be a function of two 1-D arrays, with a value for each "
+                f"further parameter: {error}."
+            ) from None
 
     def combine(self, descriptors: Floats) -> Floats:
-        if self.metric in HISTOGRAM_METRICS and descriptors.min() < 0:
-            raise LvsglsError(f"metric={self.metric} needs descriptors with no negative element; try l2.")
+        name = self._metric_name
+        if self._is_built_in and METRICS[name].for_histograms and descriptors.min() < 0:
+            raise LvsglsError(f"metric={name} needs descriptors with no negative element; try l2.")
+        is_fixed = self._is_built_in and not self.metric_arguments
+        distance = _built_in(name) if is_fixed else Distance(self._function(), name)
         rows, cols, dimension = descriptors.shape
         graph = _graph(self.size, _hashable(self.rule), _hashable(self.type), dimension)
-        margin, metric = self.size - 1, METRICS.index(self.metric)
-        depth = len(graph.pairs) * len(graph.elements)
+        margin, depth = self.size - 1, len(graph.joined) * len(graph.parts)
         out = aligned_floats(rows - margin, cols - margin, depth)
 
         def fill(start: int, stop: int) -> None:
-            pair_distances(descriptors[start : stop + margin], self.size, graph, metric, out[start:stop])
+            distance.fill(graph, descriptors[start : stop + margin], out[start:stop])
             if self.normalization and self.normalization != "none":
                 _normalize(out[start:stop].reshape(-1, depth), float(self.normalization[1:]))
 
-        parallel_bands(fill, len(out), work=descriptors.size * len(graph.offsets) / 4 + out.size)
+        parallel_bands(fill, len(out), work=descriptors.size * len(graph.tables[0]) / 4 + out.size)
         return out
+
+
+def lvs(
+    descriptors: ArrayLike,
+    size: int = LVS.size,
+    rule: Rule = LVS.rule,
+    type: Type = LVS.type,
+    metric: Metric = LVS.metric,
+    normalization: Normalization = LVS.normalization,
+    metric_arguments: dict[str, Any] | None = None,
+) -> Floats:
+    """The distances among the descriptors of each `size` x `size` region of an array (Eq. 1).
+
+    Parameters
+    ----------
+    descriptors : array of shape (rows, cols, d)
+        Any descriptor array, such as `dense_sift` gives.
+    size, rule, type, metric, normalization, metric_arguments
+        As for `LVS`.
+
+    Returns
+    -------
+    float32 array of shape (rows - size + 1, cols - size + 1, pairs * parts)
+        A pair's parts are consecutive.
+
+    Examples
+    --------
+    >>> def minkowski(a, b, p=3):
+    ...     return np.sum(np.abs(a - b) ** p) ** (1 / p)
+    >>> region = [[[0, 0], [3, 4]], [[0, 1], [1, 1]]]
+    >>> lvsgls.lvs(region, size=2, rule="A", metric=minkowski, metric_arguments={"p": 1})
+    array([[[7., 1., 5., 1.]]], dtype=float32)
+    """
+    settings = LVS(
+        size=size,
+        rule=rule,
+        type=type,
+        metric=metric,
+        normalization=normalization,
+        metric_arguments=metric_arguments,
+    )
+    settings.check()
+    return settings.derive(as_descriptors(descriptors))
+
+
+@cache
+def _built_in(name: str) -> Distance:
+    return Distance(METRICS[name].function, name)
+
+
+@lru_cache(maxsize=128)
+def _check_signature(function: Callable[..., Any], keywords: tuple[str, ...]) -> None:
+    inspect.signature(function).bind("a", "b", **dict.fromkeys(keywords))
 
 
 def rule_pairs(size: int, rule: Rule) -> list[tuple[int, int]]:
@@ -119,24 +225,16 @@ def _hashable(value: Any) -> Any:
 
 @lru_cache(maxsize=128)
 def _graph(size: int, rule: Rule, type: Type, dimension: int) -> Graph:
-    rows, cols = np.divmod(np.sort(np.array(rule_pairs(size, rule), np.int64)).T, size)
-    offsets, offset_numbers = np.unique(
-        np.column_stack([rows[1] - rows[0], cols[1] - cols[0]]), axis=0, return_inverse=True
-    )
-    pairs = np.column_stack([offset_numbers.ravel(), rows[1], cols.min(axis=0)])
-    parts = type_parts(type, dimension)
-    length = padded(max(map(len, parts)))
-    arrays = offsets, pairs, [part + [-1] * (length - len(part)) for part in parts]
-    return Graph(*(np.array(array, np.int64, order="C") for array in arrays))
+    return Graph(size, [(int(p), int(q)) for p, q in rule_pairs(size, rule)], type_parts(type, dimension))
 
 
 @kernel
 def _normalize(vectors: Floats, power: float) -> None:
-    """Scale non-negative rows to unit l1, l1.5 or l2 norm; a zero row stays zero."""
+    """Scale rows to unit l1, l1.5 or l2 norm; a zero row stays zero."""
     for i in range(len(vectors)):
         vector, powers = vectors[i], np.float32(0)
         for j in range(len(vector)):
-            value = vector[j]
+            value = abs(vector[j])
             powers += value if power == 1 else value * (value if power == 2 else np.sqrt(value))
         if powers > 1e-30:
             scale = np.float32(powers ** (-1 / power))

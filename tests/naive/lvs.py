@@ -32,6 +32,8 @@ def dense_sift(image, step, patch, contrast_floor=0.0):
 
 
 def distance(a, b, metric):
+    if callable(metric):
+        return metric(a.copy(), b.copy())
     if metric == "chi2":
         return 0.5 * sum((x - y) ** 2 / (x + y) for x, y in zip(a, b, strict=True) if x + y)
     if metric == "cosine":
