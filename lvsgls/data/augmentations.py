@@ -35,42 +35,50 @@ _NAMELESS = re.compile(
     r"images?|img|photo|pic(?:ture)?|frame|download|untitled|unnamed|default|original|file|"
 )
 _NOT_A_CLASS = re.compile(
-    r"(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|aug(?:mented)?|originals?|output)(?:[ _-]?(?:set|data|images))?"
+    r"(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?|aug(?:mented)?|originals?|output)"
+    r"(?:[ _-]?(?:set|data|images))?"
 )
-_MOST_ALTERED = 50  # the most copies of a picture that a name alone may claim
-_MOST_TRIED = 3  # earlier pictures that a doubtful one is compared with
+_MOST_CLAIMS = 64  # more files than this that share a stem are a series, not one picture
+_MOST_TRIED = 16  # earlier pictures that a doubtful one is compared with
 _MATCHES = 12  # keypoints that must agree on one turn, zoom and shift
 _SIDE = 256
 
 
-def named_copies(sources: Sequence[Source]) -> Array:
-    """(m, 2) pairs of sources that are named as alterations of one picture."""
-    names = [source.name.lower().replace("\\", "/").rpartition("/") for source in sources]
-    origins = [_origin(name.rpartition(".")[0]) for _, _, name in names]
-    claimed = {stem for stem, mark in origins if mark}
+def named_copies(sources: Sequence[Source], labels: Sequence[str], known: Array) -> Array:
+    """(m, 2) pairs of sources with one label that are named as alterations of one picture.
+
+    `known` is (n,) integers, equal for copies that need no more proof.
+    """
+    paths = [source.name.lower().replace("\\", "/").rpartition("/") for source in sources]
+    stems, marks = zip(*(_origin(name.rpartition(".")[0]) for _, _, name in paths), strict=True)
+    claimed = {stem for stem, mark in zip(stems, marks, strict=True) if mark}
     families = defaultdict(list)
-    for index, ((folder, _, _), (stem, _)) in enumerate(zip(names, origins, strict=True)):
-        if stem in claimed:
-            place = tuple(part for part in folder.split("/") if part and not _NOT_A_CLASS.fullmatch(part))
-            families[place, stem].append(index)
+    for index in sorted(range(len(sources)), key=lambda index: bool(marks[index])):  # originals first
+        if stems[index] in claimed:
+            folders = [
+                part for part in paths[index][0].split("/") if part and not _NOT_A_CLASS.fullmatch(part)
+            ]
+            families[stems[index], labels[index], *folders].append(index)
 
     def linked(family: list[int]) -> list[tuple[int, int]]:
-        family = sorted(family, key=lambda index: (bool(origins[index][1]), sources[index].digest))
-        if not origins[family[-1]][1]:
-            return []
-        folders, believed = defaultdict(list), []
+        by_folder, believed = defaultdict(list), []
         for index in family:
-            folders[names[index][0]].append(index)
-        for members in folders.values():
-            marks = {origins[index][1] for index in members}
-            named = len(members) <= _MOST_ALTERED + 1 and not _NAMELESS.fullmatch(origins[members[0]][0])
-            believed += (
-                [members] if named and marks not in ({"hand"}, {""}) else [[index] for index in members]
-            )
-        return _confirmed(sources, believed)
+            by_folder[paths[index][0]].append(index)
+        for members in by_folder.values():
+            if (
+                {marks[index] for index in members} not in ({"hand"}, {""})
+                and len(members) <= _MOST_CLAIMS
+                and not _NAMELESS.fullmatch(stems[members[0]])
+            ):
+                believed.append(members)
+            else:
+                believed += [[index] for index in members]
+        pairs = [(members[0], index) for members in believed for index in members[1:]]
+        doubtful = {known[members[0]]: members[0] for members in believed}
+        return pairs + (_confirmed(sources, list(doubtful.values())) if len(doubtful) <= _MOST_CLAIMS else [])
 
-    pairs = [pair for found in parallel_map(linked, list(families.values())) for pair in found]
-    return np.array(pairs, np.int64).reshape(-1, 2)
+    found = parallel_map(linked, [family for family in families.values() if marks[family[-1]]])
+    return np.array([pair for pairs in found for pair in pairs], np.int64).reshape(-1, 2)
 
 
 def _origin(stem: str) -> tuple[str, str]:
@@ -82,16 +90,16 @@ def _origin(stem: str) -> tuple[str, str]:
     return stem, ""
 
 
-def _confirmed(sources: Sequence[Source], believed: list[list[int]]) -> list[tuple[int, int]]:
-    """The links within each list of believed copies, and those between lists that keypoints bear out."""
+def _confirmed(sources: Sequence[Source], doubtful: list[int]) -> list[tuple[int, int]]:
+    """The links among these sources that keypoints bear out."""
 
     @cache
     def keypoints(index: int, mirrored: bool) -> tuple[Array, Array] | None:
         return _keypoints(sources[index], mirrored)
 
-    pairs = [(members[0], index) for members in believed for index in members[1:]]
+    pairs = []
     heads: list[int] = []
-    for index, *_ in believed:
+    for index in doubtful:
         for head in heads:
             if any(_agree(keypoints(head, False), keypoints(index, mirrored)) for mirrored in (False, True)):
                 pairs.append((head, index))

@@ -4,9 +4,10 @@ Coarse signatures propose pairs (neighbours.py) and details decide (likeness.py)
 from look-alikes, so a pair is held to a stricter standard the more alike its other neighbours are.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, suppress
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -23,28 +24,31 @@ from lvsgls.data.spectra import Grey, read_grey
 from lvsgls.storage.cache import Cache, NoCache
 
 _CROWD = 9  # the distance to this neighbour is a picture's isolation: about 0.9 for a photograph
-_NEAR = 0.3  # a pair is examined if its distance is under this times the isolation squared,
+_NEAR = 0.3  # a pair is examined if its distance is under this times the isolation to the power 1.5,
 _VERY_NEAR = 0.002  # or under this, if it is among the nearest two
-_MISMATCH = 0.04  # is allowed to the most isolated pictures,
+_MISMATCH = 0.055  # is allowed to the most isolated pictures,
 _STRICT_MISMATCH = 0.012  # and this to the least
 
 
 @serial_blas()
-def find_copies(sources: Sequence[Source], cache: Cache | None = None) -> Array:
+def find_copies(
+    sources: Sequence[Source], cache: Cache | None = None, labels: Iterable[Any] | None = None
+) -> Array:
     """(n,) integers that are equal for the copies of one picture, whatever the order of `sources`.
 
-    Descriptor arrays and unreadable files are copies only by their bytes and names.
+    Descriptor arrays and undecodable files are copies only by their bytes and names. With `labels`, names tie
+    only images of one class, for a stem may recur between the classes in one folder.
     """
-    cache = cache or NoCache()
-    digests = [_digest(source) for source in sources]
-    order = sorted(
-        (i for i, digest in enumerate(digests) if digest), key=lambda i: (digests[i], sources[i].name)
-    )
-    hashed = [sources[index] for index in order]
-    key = digest_values("copies", [digests[index] for index in order], [source.name for source in hashed])
+    store = cache or NoCache()
+    classes = [""] * len(sources) if labels is None else [str(label) for label in labels]
+    rows = [(_digest(source), source.name, label) for source, label in zip(sources, classes, strict=True)]
+    order = sorted((index for index, row in enumerate(rows) if row[0]), key=rows.__getitem__)
     copies = len(order) + np.arange(len(sources))
     if order:
-        copies[order] = cache.remember(key, lambda: _find(hashed, cache))
+        copies[order] = store.remember(
+            digest_values("copies", [rows[index] for index in order]),
+            lambda: _find([sources[index] for index in order], [classes[index] for index in order], store),
+        )
     return copies
 
 
@@ -54,12 +58,12 @@ def _digest(source: Source) -> str:
     return ""
 
 
-def _find(sources: list[Source], cache: Cache) -> Array:
-    identical = links(np.array([source.digest for source in sources], "S32"))
-    distinct = np.unique(identical[:, 0])
-    pictures = [sources[index] for index in distinct]
-    alike = np.column_stack([distinct, distinct[_by_pixels(pictures, _signatures(pictures, cache))]])
-    return clusters(len(sources), np.vstack([identical, alike, named_copies(sources)]))
+def _find(sources: list[Source], labels: list[str], cache: Cache) -> Array:
+    digests = np.array([source.digest for source in sources], "S32")
+    _, firsts, content = np.unique(digests, return_index=True, return_inverse=True)
+    distinct = [sources[index] for index in firsts]
+    pictures = _by_pixels(distinct, _signatures(distinct, cache))[content]
+    return clusters(len(sources), np.vstack([links(pictures), named_copies(sources, labels, pictures)]))
 
 
 def _signatures(sources: list[Source], cache: Cache) -> Floats:
@@ -83,30 +87,28 @@ def _signatures(sources: list[Source], cache: Cache) -> Floats:
 def _by_pixels(sources: list[Source], signatures: Floats) -> Array:
     """(n,) the first index of each source's picture."""
 
-    @lru_cache(maxsize=32)
+    @functools.lru_cache(maxsize=32)
     def grey(index: int) -> Grey | None:
         return read_grey(sources[index], 3 * DETAIL // 2)
 
-    def is_copy(pair: tuple[int, int, int, float]) -> bool:
+    @functools.cache
+    def measured(pair: tuple[int, int, int]) -> float:
         one, other = grey(pair[0]), grey(pair[1])
-        return one is not None and other is not None and mismatch(one, other, pair[2]) < pair[3]
+        return mismatch(one, other, pair[2]) if one and other else np.inf
 
     pictures = np.arange(len(sources))
     searched = np.flatnonzero(signatures.any(axis=(1, 2)))
     while len(searched) > 1:
-        pairs, ranks, orientations, limits = _candidates(
-            signatures if len(searched) == len(signatures) else signatures[searched]
-        )
+        pairs, ranks, orientations, limits = _candidates(signatures[searched])
         pairs = searched[pairs]
         for rank in np.unique(ranks):  # nearest first, for most later pairs are then joined already
             rows = np.flatnonzero((ranks == rank) & (pictures[pairs[:, 0]] != pictures[pairs[:, 1]]))
-            asked = list(zip(*pairs[rows].T.tolist(), orientations[rows].tolist(), limits[rows], strict=True))
-            found = pairs[rows[np.array(parallel_map(is_copy, asked), bool)]]
+            asked = list(zip(*pairs[rows].T.tolist(), orientations[rows].tolist(), strict=True))
+            found = pairs[rows[np.less(parallel_map(measured, asked), limits[rows])]]
             pictures = clusters(len(sources), np.vstack([links(pictures), found]))
-        # Many copies of one picture crowd its other copies out. Search again with one of them.
-        count = len(searched)
-        searched, sizes = np.unique(pictures[searched], return_counts=True)
-        if sizes.max() == 1 or (sizes.max() < 4 and count > 2 * _CROWD):
+        # Copies crowd each other, which hides the less faithful ones. Search again with one of each picture.
+        count, searched = len(searched), np.unique(pictures[searched])
+        if len(searched) == count:
             break
     return pictures
 
@@ -116,11 +118,11 @@ def _candidates(signatures: Floats) -> tuple[Array, Array, Array, Floats]:
     neighbours, distances, orientations = nearest(signatures)
     isolation = distances[:, :_CROWD].max(axis=1).clip(0, 1)
     isolation = np.minimum(isolation[:, None], isolation[neighbours])
-    near = distances < _NEAR * isolation**2
+    near = distances < _NEAR * isolation**1.5
     near[:, :2] |= distances[:, :2] < _VERY_NEAR
     ranks, rows = np.nonzero(near.T)
     pairs = np.column_stack([rows, neighbours[rows, ranks]])
     _, once = np.unique(pairs.min(axis=1) * len(signatures) + pairs.max(axis=1), return_index=True)
     rows, ranks = rows[once], ranks[once]
-    limits = np.maximum(_STRICT_MISMATCH, _MISMATCH * isolation[rows, ranks] ** 0.2)
+    limits = np.maximum(_STRICT_MISMATCH, _MISMATCH * isolation[rows, ranks] ** 0.3)
     return pairs[once], ranks, orientations[rows, ranks], limits

@@ -15,10 +15,11 @@ from lvsgls.data.spectra import Grey, cosines, oriented, spectrum
 DETAIL = 64  # the frequencies that are compared, each way
 # Grey values are shares of a picture's range.
 _NOISE = 0.002
-_LEAST_DETAILS = 30  # frequencies above the noise; a ramp or a flat picture has none
+_LEAST_DETAILS = 0.05  # the share of frequencies above the noise; a ramp or a flat picture has fewer
 _BLEMISH = 0.15  # a difference this large, in one place alone, is a different thing pictured
 _EVEN = 0.3  # a texture's plainer parts hold this share of its mean detail
-_TEXTURE_DISAGREEMENT = 0.25  # unrelated pictures have 0.5
+_MOST_DISAGREEMENT = 0.25  # two shots of one thing, each with its own noise, come near 0.5
+_TEXTURE_DIFFERENCE = 0.005
 
 
 def mismatch(one: Grey, other: Grey, orientation: int) -> float:
@@ -31,19 +32,22 @@ def mismatch(one: Grey, other: Grey, orientation: int) -> float:
     frequency = np.hypot(*np.meshgrid(*(np.arange(n, dtype=np.float32) / n for n in shape), indexing="ij"))
 
     products = first * second * ((frequency > 0.2) & (frequency < 0.9))
-    votes = products / (abs(products) + _NOISE**2 / products.size)
-    if abs(votes[1:, 1:]).sum() < _LEAST_DETAILS:
+    noise = _NOISE * DETAIL**2 / products.size  # a thumbnail's compression noise is not averaged away
+    votes = products / (abs(products) + noise**2 / products.size)
+    if abs(votes[1:, 1:]).sum() < _LEAST_DETAILS * votes.size:
         return np.inf
     disagreement = -votes[votes < 0].sum() / abs(votes).sum()
+    if disagreement > _MOST_DISAGREEMENT:
+        return np.inf
 
     blur = np.cos(np.pi / 2 * np.minimum(frequency, 1)) ** 2
     left = _differences(_picture(first * blur).ravel(), _picture(second * blur).ravel())
     typical, worst = left.std(axis=1).min(), abs(left).max(axis=1).min()
     if worst > max(_BLEMISH, 6 * typical):
         return np.inf
-    if disagreement < _TEXTURE_DISAGREEMENT and _is_texture(_picture(first * (frequency > 0.2))):
+    if (one.height, one.width) != (height, width) and _is_texture(_picture(first * (frequency > 0.2))):
         # Resizing changes a fine texture's grey values a lot, but it has no layout to share with a look-alike.
-        typical = min(typical, 0.005)
+        typical = min(typical, _TEXTURE_DIFFERENCE)
     return float(np.sqrt(disagreement * typical))
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import Dataset, DatasetSettings, load_dataset
 from lvsgls.data.sources import Source
-from lvsgls.data.splits import split
+from lvsgls.data.splits import split_notes, splits, units
 
 
 def made(labels, contents=None, **columns):
@@ -17,7 +17,8 @@ def made(labels, contents=None, **columns):
 
 
 def drawn(dataset, seed=0, trial=0, **settings):
-    return split(dataset, DatasetSettings("folder", **settings), seed, trial)
+    (split,) = splits(dataset, DatasetSettings("folder", **settings), seed, trial)
+    return split.train, split.test
 
 
 def sizes(dataset, sides):
@@ -92,6 +93,77 @@ def test_a_given_split_is_honoured_without_the_test_copies():
     assert len(train) == 2 and set(train) < {0, 1, 4, 5} and test.tolist() == [2, 7]
 
 
+def test_the_splits_of_earlier_releases_are_kept():
+    labels = [0] * 10 + [1] * 10
+    assert drawn(made(labels), 1, 2, train=4)[0].tolist() == [0, 5, 8, 9, 11, 14, 16, 19]
+    assert drawn(made(labels, groups=np.arange(20) // 2), 1, 2)[1].tolist() == [0, 1, 4, 5, 10, 11, 14, 15]
+
+
+def test_copies_that_are_all_byte_identical_change_nothing():
+    labels, contents = np.arange(90) % 3, np.arange(90) % 80
+    for columns in ({}, {"groups": np.arange(90) // 4}):
+        plain, searched = (
+            made(labels, contents, **columns),
+            made(labels, contents, copies=contents, **columns),
+        )
+        assert units(searched) is searched.groups
+        assert all(map(np.array_equal, drawn(plain), drawn(searched)))
+
+
+def test_units_join_groups_and_copies_transitively():
+    dataset = made([0] * 7, groups=[0, 0, 1, 1, 2, 2, 3], copies=[0, 1, 1, 3, 3, 5, 6])
+    assert units(dataset).tolist() == [0, 0, 0, 0, 0, 0, 6]
+    assert units(made([0] * 3, copies=[7, 8, 7])).tolist() == [0, 1, 0]
+    assert units(made([0] * 3)) is None
+
+
+@given(st.integers(0, 2**32), st.booleans(), st.sampled_from([6, 0.7]))
+def test_near_copies_never_straddle_in_any_order(seed, grouped, amount):
+    rng = np.random.default_rng(seed)
+    labels, columns = np.arange(150) % 3, {"copies": rng.integers(400 if grouped else 70, size=150)}
+    columns |= {"groups": np.arange(150) // 2} if grouped else {}
+    results = []
+    for order in (np.arange(150), rng.permutation(150)):
+        dataset = made(labels[order], order, **{name: values[order] for name, values in columns.items()})
+        train, test = (order[side] for side in drawn(dataset, seed, train=amount))
+        assert not any(set(values[train]) & set(values[test]) for values in columns.values())
+        assert set(labels[test]) == {0, 1, 2}
+        assert (
+            np.bincount(labels[train]).tolist() == [6, 6, 6] if amount == 6 else len({*train, *test}) == 150
+        )
+        results.append((set(train), set(test)))
+    assert results[0] == results[1]
+
+
+@given(st.integers(0, 2**32))
+def test_a_few_copies_leave_counts_and_nesting_alone(seed):
+    copied = made(UNEVEN.labels, copies=[0, 0, *range(2, 129), 40, 40])
+    trains = [set(drawn(copied, seed, train=count)[0]) for count in (1, 5, 6, 25)]
+    assert list(map(len, trains)) == [2, 10, 12, 50] and trains[0] < trains[1] < trains[2] < trains[3]
+    assert len(trains[3] - set(drawn(UNEVEN, seed, train=25)[0])) <= 5
+
+
+def test_a_count_that_only_some_pictures_can_fill_is_met_in_every_trial():
+    dataset = made([0] * 7 + [1] * 7, copies=[0] * 6 + list(range(1, 9)))
+    assert all(sizes(dataset, drawn(dataset, seed, train=5))[0] == [5, 5] for seed in range(20))
+
+
+def test_given_sides_lose_the_copies_of_earlier_sides():
+    sides = np.array(list("TTtttvvvv"))
+    dataset = made(
+        [0, 1, 0, 1, 1, 0, 1, 0, 1],
+        [0, 1, 2, 3, 4, 5, 6, 7, 4],
+        copies=[0, 1, 0, 3, 4, 1, 3, 7, 4],
+        given_split=sides == "t",
+        given_validation=sides == "v",
+    )
+    (split,) = splits(dataset, DatasetSettings("folder"), 0, 0)
+    assert (split.train.tolist(), split.test.tolist(), split.validation.tolist()) == ([0, 1], [3, 4], [7])
+    assert split.fold is None
+    test_note, validation_note = split_notes(dataset, DatasetSettings("folder"))
+    assert "1 test image " in test_note and "3 validation images" in validation_note
+
+
 @pytest.mark.parametrize(
     ("dataset", "train", "message"),
     [
@@ -99,6 +171,21 @@ def test_a_given_split_is_honoured_without_the_test_copies():
         (made([0, 0, 1]), None, "class 'c1' has 1 image. Add images"),
         (made([0, 0, 1, 1], [0, 1, 2, 2]), 1, "'c1' has 1 image .byte-identical images count once"),
         (made([0, 0, 1, 1], groups=[0, 1, 2, 2]), 0.5, "'c1' has 2 images in 1 group"),
+        (
+            made([0, 0, 1, 1], copies=[0, 1, 2, 2]),
+            1,
+            "2 of the 2 images of class 'c1' are copies of one picture",
+        ),
+        (
+            made(UNEVEN.labels, copies=[*range(71), *[71] * 60]),
+            5,
+            "60 of the 100 images of class 'c1' are copies",
+        ),
+        (
+            made([0] * 6 + [1] * 6, copies=np.arange(12) // 3),
+            4,
+            "6 images in 2 pictures.*Lower dataset.train",
+        ),
         (made([0, 0, 1], given_split=[False, True, True]), None, "'c1' has 0 training images"),
         (made([0, 1, 1], given_split=[False, False, True]), 2, "Set dataset.train to 1 or less"),
         (made([0, 1, 1], [0, 1, 1], given_split=[False, False, True]), None, "copy of a training image"),
@@ -113,8 +200,8 @@ def test_the_papers_protocols(shared):
     scenes = DatasetSettings("scene15", str(shared / "data"), train=100)
     dataset = load_dataset(scenes)
     assert dataset.summary["duplicates"] == 18
-    assert list(map(len, split(dataset, scenes, 0, 0))) == [1500, 4485 - 18 - 1500]
+    assert list(map(len, splits(dataset, scenes, 0, 0)[0][:2])) == [1500, 4485 - 18 - 1500]
     objects = DatasetSettings("caltech101", str(shared / "data"), train=30, test=50)
     dataset = load_dataset(objects)
-    train, test = sizes(dataset, split(dataset, objects, 0, 0))
+    train, test = sizes(dataset, splits(dataset, objects, 0, 0)[0][:2])
     assert (train, min(test), max(test)) == ([30] * 102, 1, 50)
