@@ -99,6 +99,31 @@ def saved(picture: Picture, path: Path, quality: int = 75) -> Source:
     return Source(path)
 
 
+def doubtful_names(pictures: list[Picture], generator: np.random.Generator) -> dict[str, str]:
+    """Pairs that share a Roboflow stem across a given split, which keypoints must judge."""
+
+    def altered(picture: Picture) -> Picture:
+        width, height = picture.size
+        left, top, right, bottom = generator.uniform(0, 0.1, 4) * [width, height, width, height]
+        turned = picture.rotate(generator.uniform(-15, 15), Image.Resampling.BICUBIC)
+        return brightened(generator.uniform(0.8, 1.2))(
+            turned.crop((left, top, width - right, height - bottom))
+        )
+
+    shares = {}
+    for kind, others in (
+        ("named, tilted, cropped", map(altered, pictures)),
+        ("named alike by chance", pictures[1:]),
+    ):
+        joined = []
+        for pair in zip(pictures, others, strict=False):
+            names = [f"{side}/a/1_jpg.rf.{'0' * 32}.jpg" for side in ("train", "test")]
+            sources = [Source(np.asarray(picture), name) for picture, name in zip(pair, names, strict=True)]
+            joined.append(len(set(find_copies(sources))) == 1)
+        shares[kind] = f"{np.mean(joined):.0%}"
+    return shares
+
+
 def recall(tuning: bool, mnist: Path | None) -> None:
     """Each kind of copy is planted in its set in turn, and false merges are counted in every such search."""
     table = {}
@@ -118,6 +143,7 @@ def recall(tuning: bool, mnist: Path | None) -> None:
                 found[kind] = f"{(copies[chosen] == copies[len(originals) :]).mean():.0%}"
                 merged.add(distinct - len(set(copies[: len(originals)])))
         table[name] = {"pictures": len(pictures), **found, "most pictures merged": max(merged)}
+        table[name] |= doubtful_names(pictures[:100], generator)
     print(pd.DataFrame(table).fillna("").to_string())
 
 

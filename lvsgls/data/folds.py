@@ -32,16 +32,16 @@ def stratified_folds(dataset: Dataset, drawn: Array, units: Array | None, count:
             + (f" Set dataset.folds to {len(keys)} or less." if len(keys) > 1 else "")
         )
     labels, sizes = dataset.labels[drawn], np.bincount(unit_of)
-    weights = 1 / class_sizes(dataset, drawn)[labels]
+    weights = (len(drawn) / class_sizes(dataset, drawn)[labels]) ** 2  # evens out each class's shares
     folds = np.full(len(drawn), -1)
     held, totals = np.zeros((count, len(dataset.classes)), np.int64), np.zeros(count, np.int64)
     by_unit, ends = np.argsort(unit_of, kind="stable"), np.cumsum(sizes)
     # Strictly by size, units of unequal sizes would fall alike in every trial.
-    order = np.argsort(-sizes * (1 + 2 * (lots(keys, *salt) / 2.0**64)), kind="stable")
+    order = np.argsort(-sizes * (1 + lots(keys, *salt) / 2.0**64), kind="stable")
     for unit in order[sizes[order] > 1].tolist():
         members = by_unit[ends[unit] - sizes[unit] : ends[unit]]
         crowding = (held[:, labels[members]] * weights[members]).sum(axis=1)
-        folds[members] = fold = np.lexsort((totals, crowding.round(9)))[0]
+        folds[members] = fold = np.lexsort((totals, crowding.astype(np.float32)))[0]
         np.add.at(held[fold], labels[members], 1)
         totals[fold] += len(members)
     for label in np.unique(labels[folds < 0]):

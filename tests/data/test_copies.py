@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.pictures import stripes, texture
 from PIL import Image, ImageDraw, ImageEnhance
 from scipy.fft import dctn
 from scipy.ndimage import gaussian_filter
@@ -20,6 +19,7 @@ from lvsgls.data.neighbours import nearest, signature
 from lvsgls.data.sources import Source
 from lvsgls.data.spectra import Grey, oriented, spectrum
 from lvsgls.storage.cache import Cache
+from tests.pictures import stripes, texture
 
 Turn = Image.Transpose
 
