@@ -9,7 +9,7 @@ import pandas as pd
 
 import lvsgls
 from experiments.benchmarks.__main__ import ratios
-from lvsgls.reporting.results import COMPUTING_TIMES
+from lvsgls.reporting.columns import COMPUTING_TIMES
 
 REFERENCE = Path("outputs/reference")
 SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}

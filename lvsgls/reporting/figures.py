@@ -1,9 +1,9 @@
 """The figures of a report: which ones a sweep gets, their panels and sizes, and their data."""
 
+import io
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 
 from lvsgls.reporting import prediction_plots as plots
 from lvsgls.reporting import style
+from lvsgls.reporting.axes import describe
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.predictions import Predictions, best_predictions
-from lvsgls.reporting.results import write_frame
+from lvsgls.reporting.results import frame_bytes
 from lvsgls.reporting.sweep_plots import (
     Entries,
     Layout,
@@ -27,14 +28,13 @@ from lvsgls.reporting.sweep_plots import (
     draw_sweep,
     levels,
 )
-from lvsgls.reporting.sweeps import Sweep, describe
-from lvsgls.reporting.tables import caption, is_synthetic, metric_name, random_baseline, spread_phrase
-from lvsgls.storage.files import atomic_path
+from lvsgls.reporting.sweeps import Sweep
+from lvsgls.reporting.tables import caption, is_synthetic, spread_phrase
 
 DPI = 150
 _MOST_PANELS = 24
 _MOST_HEAT_MAPS = 6
-_MOST_DATA_SETS = 4
+MOST_DATA_SETS = 4
 _MARGIN = 0.06  # inches
 
 
@@ -47,15 +47,13 @@ class Exhibit:
     figure: Figure
     data: pd.DataFrame
 
-    def save(self, folder: Path) -> list[Path]:
-        """Write the PNG, the PDF and the CSV."""
-        png, pdf, csv = (folder / f"{self.name}.{suffix}" for suffix in ("png", "pdf", "csv"))
-        with atomic_path(png) as partial:
-            self.figure.savefig(partial, format="png", dpi=DPI)
-        with atomic_path(pdf) as partial:
-            self.figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-        write_frame(csv, self.data)
-        return [png, pdf, csv]
+    def files(self) -> dict[str, bytes]:
+        """The PNG, the PDF and the CSV, under their paths in a report's folder."""
+        png, pdf = io.BytesIO(), io.BytesIO()
+        self.figure.savefig(png, format="png", dpi=DPI)
+        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        contents = {"png": png.getvalue(), "pdf": pdf.getvalue(), "csv": frame_bytes(self.data)}
+        return {f"figures/{self.name}.{suffix}": content for suffix, content in contents.items()}
 
 
 def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Exhibit]:
@@ -83,13 +81,13 @@ def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Ex
 
 def file_name(stem: str, sweep: Sweep, sweeps: Sequence[Sweep]) -> str:
     """The first study's files have plain names, and the other's add its metric."""
-    return stem if sweep is sweeps[0] else f"{stem}_{sweep.metric}"
+    return stem if sweep is sweeps[0] else f"{stem}_{sweep.metric.name}"
 
 
 def prediction_exhibits(sweep: Sweep) -> Iterator[Exhibit]:
-    """For each data set, a closer look at its most accurate configuration."""
+    """For each data set, a closer look at its best configuration."""
     data_sets = np.unique(sweep.data_sets)
-    for data_set in data_sets[:_MOST_DATA_SETS]:
+    for data_set in data_sets[:MOST_DATA_SETS]:
         suffix = f"_{data_set + 1}" if len(data_sets) > 1 else ""
         mark = " (synthetic data)" if is_synthetic(sweep.settings[sweep.data_sets == data_set]) else ""
         if best := best_predictions(sweep, data_set):
@@ -117,7 +115,7 @@ def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], title: str | None) 
         _share_limits(axes, [tuple(np.unique(study.data_sets[own.panel.of == panel])) for panel in panels])
     order = {label: place for place, label in enumerate(layout.hue.labels)}
     entries = dict(sorted(entries.items(), key=lambda entry: order.get(entry[0], len(order))))
-    subject = " and ".join(metric_name(study.metric) for study, _ in shown).capitalize()
+    subject = " and ".join(study.metric.label for study, _ in shown)
     text = caption(sweep, f"{subject}, {spread_phrase(sweep)}")
     if len(panels) < len(layout.panel.labels):
         text += (
@@ -135,12 +133,12 @@ def _heat_maps(name: str, sweep: Sweep, layout: Layout) -> Exhibit:
     for panel, ax in enumerate(sheet.axes):
         draw_heat_map(ax, sweep, layout, panel)
         _title_panel(ax, sweep, layout, panel)
-    text = caption(sweep, f"Mean {metric_name(sweep.metric)}")
+    text = caption(sweep, sweep.metric.label)
     return Exhibit(name, text, sheet.finish(_marked(None, sweep)), _sweep_data(sweep))
 
 
 def _costs(sweep: Sweep, measured: pd.DataFrame) -> Exhibit:
-    data_sets = np.unique(sweep.data_sets)[:_MOST_DATA_SETS]
+    data_sets = np.unique(sweep.data_sets)[:MOST_DATA_SETS]
     of_data = [
         name
         for name in sweep.axes
@@ -155,7 +153,7 @@ def _costs(sweep: Sweep, measured: pd.DataFrame) -> Exhibit:
         entries |= draw_cost(ax, sweep, measured.iloc[:, column], marks, shown)
         ax.set_title(style.literal(describe(sweep.settings[shown].iloc[0][of_data].to_dict()), 38))
     against = " and against ".join(measured.columns)
-    text = caption(sweep, f"{metric_name(sweep.metric).capitalize()} against {against}")
+    text = caption(sweep, f"{sweep.metric.label} against {against}")
     data = _sweep_data(sweep).join(measured)
     return Exhibit("cost", text, sheet.finish(_marked(None, sweep), entries, marks[0].title), data)
 
@@ -166,7 +164,7 @@ def _classes(best: Predictions, suffix: str, mark: str) -> Iterator[Exhibit]:
     confusion = best.confusion()
     sheet = _Sheet(1, 1, plots.confusion_size(classes))
     plots.draw_confusion(sheet.axes[0], confusion)
-    text = f"Confusion matrix of the most accurate configuration, over {trials}."
+    text = f"Confusion matrix of the best configuration, over {trials}."
     data = confusion.reset_index(names="true class", allow_duplicates=True)
     yield Exhibit(f"confusion{suffix}", text, sheet.finish(title), data)
 
@@ -257,7 +255,7 @@ def _last_levels(sweep: Sweep, layout: Layout) -> int:
 
 def _best_panels(sweep: Sweep, layout: Layout, most: int) -> list[int]:
     """All panels, or if they are too many, those that hold the best configurations of each data set."""
-    places = sweep.summary["mean"].groupby(sweep.data_sets).rank(ascending=sweep.lower_is_better)
+    places = sweep.summary["mean"].groupby(sweep.data_sets).rank(ascending=sweep.metric.lower_is_better)
     return sorted(places.groupby(layout.panel.of).min().nsmallest(most).index)
 
 
@@ -285,5 +283,5 @@ def _marked(title: str | None, sweep: Sweep) -> str:
 
 
 def _sweep_data(sweep: Sweep) -> pd.DataFrame:
-    kept = [*sweep.axes, "metric", "mean", "sd", "n", f"paper.{sweep.metric}", random_baseline(sweep.metric)]
-    return sweep.summary.assign(metric=sweep.metric).filter(kept)
+    kept = [*sweep.axes, "metric", "mean", "sd", "n", f"paper.{sweep.metric.name}", sweep.metric.baseline]
+    return sweep.summary.assign(metric=sweep.metric.name).filter(kept)

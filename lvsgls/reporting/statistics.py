@@ -1,191 +1,254 @@
-"""Paired comparisons over shared splits.
-
-Random splits of one data set share training images, so their results are correlated and the plain paired
-t-test finds too much. Nadeau and Bengio (2003) correct the variance of the mean of n differences from
-s^2 / n to (1 / n + n_test / n_train) s^2, on n - 1 degrees of freedom.
-"""
+"""Paired comparisons of configurations, and the choice of an ablation's pairs."""
 
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, fields
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
 from lvsgls.core.arrays import Array
-from lvsgls.core.errors import LvsglsError, unknown_choice
-from lvsgls.reporting.results import cell_value, ranks, settings_of
-from lvsgls.reporting.sweeps import Sweep, as_sweep, as_text, describe, group_numbers, swept_settings
+from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.axes import describe, group_numbers, ranks, settings_rows
+from lvsgls.reporting.intervals import PairedDifference, corrected_t_test, difference_interval, holm
+from lvsgls.reporting.runs import Trial
+from lvsgls.reporting.selections import Selection, parse_selection, selected
+from lvsgls.reporting.sweeps import IMAGES, NOWHERE, TRIALS, UNLIKE, Sweep, as_sweep
+from lvsgls.studies.metrics import MetricLike
+from lvsgls.studies.naming import GROUPS, Settings, typed
 
-Selection = str | Mapping[str, Any]  # "encoder=gls,encoder.grid=4" or {"encoder": "gls", "encoder.grid": 4}
+__all__ = ["PairedDifference", "ablation", "compare", "corrected_t_test", "holm", "parse_selection"]
 
-_SPLIT_SETTINGS = ("seed", "dataset.train", "dataset.test")
+_SIZES = ("dataset.train", "dataset.test", "dataset.folds")
 _FEW_CONFIGURATIONS = 12
-
-
-@dataclass(frozen=True)
-class PairedDifference:
-    """A mean difference over `n` pairs, its confidence interval and its two-sided p-value."""
-
-    difference: float
-    low: float
-    high: float
-    p: float
-    n: int
-
-
-def corrected_t_test(
-    differences: ArrayLike, test_to_train: float, confidence: float = 0.95
-) -> PairedDifference:
-    """Nadeau and Bengio's corrected resampled t-test. With `test_to_train=0` it is the plain paired one.
-
-    One pair, or pairs that all differ by the same amount, show no spread: the interval and p are then NaN.
-    """
-    values = np.asarray(differences, float)
-    if values.ndim != 1 or not np.isfinite(values).all():
-        raise LvsglsError("The differences must be a list of finite numbers.")
-    if not (test_to_train >= 0 and 0 < confidence < 1):
-        raise LvsglsError("test_to_train must be at least 0, and confidence between 0 and 1.")
-    n = len(values)
-    mean = float(values.mean()) if n else math.nan
-    if n < 2 or np.ptp(values) <= 1e-9 * max(abs(mean), 1e-3):
-        return PairedDifference(mean, math.nan, math.nan, math.nan, n)
-    error = math.sqrt((1 / n + test_to_train) * values.var(ddof=1))
-    reach = error * float(stdtrit(n - 1, (1 + confidence) / 2))
-    return PairedDifference(mean, mean - reach, mean + reach, 2 * float(stdtr(n - 1, -abs(mean) / error)), n)
-
-
-def holm(p_values: ArrayLike) -> Array:
-    """Holm's step-down adjustment for several comparisons. NaN stays NaN and does not count as a test."""
-    adjusted = np.array(p_values, float)
-    order = np.argsort(adjusted)[: np.count_nonzero(~np.isnan(adjusted))]
-    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return adjusted
 
 
 def compare(
     results: pd.DataFrame,
     first: Selection,
     second: Selection,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
 ) -> PairedDifference:
-    """`first` minus `second` over the splits they share. Each must pick exactly one configuration."""
+    """One configuration's score less another's, with its 95% interval and p-value.
+
+    The interval comes from the test images' paired outcomes and the variation between trials. Results that
+    lack their saved predictions get `corrected_t_test` where it is valid, and otherwise no interval.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From `sweep` or `load_results`.
+    first, second : str or dict
+        Settings that pick one configuration each, as "encoder=gls,encoder.grid=4" or {"encoder": "gls"}.
+    metric : str or callable, optional
+        A metric's name, a numeric column, or a function of (truth, predicted). By default the study's own.
+    average : list of str, optional
+        Settings to average over. Only the values that both sides have count.
+
+    Returns
+    -------
+    PairedDifference
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,gls", "dataset.per_class=8", "trials=2")
+    >>> test = lvsgls.compare(results, "encoder=gls", "encoder=mean", metric="macro_f1")
+    >>> test.low < test.difference < test.high, test.n
+    (True, 2)
+    """
     sweep = as_sweep(results, metric, average)
-    picked = []
-    for selection in (first, second):
-        matches = np.flatnonzero(select(sweep.settings, selection))
-        if len(matches) > 1:
-            open_settings = [
-                name for name in sweep.axes if len(set(ranks(sweep.settings[name])[matches])) > 1
-            ]
-            raise LvsglsError(
-                f"{selection} fits {len(matches)} configurations. "
-                f"Also name, or average over: {', '.join(open_settings)}."
-            )
-        picked.append(matches[0])
-    (test,) = _paired_tests(sweep, [(picked[0], picked[1])])
+    pair = [_one(sweep, selection) for selection in (first, second)]
+    if sweep.averaged:  # what other configurations lack is not their concern
+        sides = sweep.settings.loc[pair, sweep.axes]
+        codes = group_numbers(pd.concat([sides, results[sweep.axes]]), sweep.axes)
+        sweep = as_sweep(results[np.isin(codes[2:], codes[:2])], sweep.metric, sweep.averaged)
+        pair = [_one(sweep, selection) for selection in (first, second)]
+    if reason := next((note for note in sweep.notes if UNLIKE in note), None):
+        raise LvsglsError(reason)
+    test, _ = paired_test(sweep, *pair)
     if test.n == 0:
         raise LvsglsError(f"{first} and {second} share no split: their images, seed or sizes differ.")
     return test
 
 
+def _one(sweep: Sweep, selection: Selection) -> int:
+    matches = selected(settings_rows(sweep.settings), selection)
+    if len(matches) > 1:
+        unnamed = [name for name in sweep.axes if len(set(ranks(sweep.settings[name])[matches])) > 1]
+        raise LvsglsError(
+            f"{selection} fits {len(matches)} configurations. Also name, or average over: {', '.join(unnamed)}."
+        )
+    return matches[0]
+
+
 def ablation(
     results: pd.DataFrame,
     reference: Selection | None = None,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Each configuration minus the most similar one that fits `reference`, on the same data and splits.
+    """Each configuration less the most similar one that fits `reference`, on the same data and splits.
 
-    With no reference it is each data set's first configuration, and a large sweep is reduced to the changes
-    of one setting. The columns are the swept settings, `against` (where the reference differs), `difference`,
-    `low` and `high` (95%, for each comparison alone), `p`, `n` and `p_holm` (adjusted over all rows).
+    Parameters
+    ----------
+    results : DataFrame
+        From `sweep` or `load_results`.
+    reference : str or dict, optional
+        The baseline's settings, such as "encoder=mean". By default it is each data set's first configuration,
+        a large sweep is reduced to the changes of one setting, and every swept value is compared at least once.
+    metric : str or callable, optional
+        A metric's name, a numeric column, or a function of (truth, predicted). By default the study's own.
+    average : list of str, optional
+        Settings to average over.
+
+    Returns
+    -------
+    DataFrame
+        The swept settings; `against`, the baseline's where they differ; `also`, all other settings that differ;
+        `difference`; `low` and `high` (95%, for each comparison alone); `p`; `n`; `p_holm` (adjusted over all
+        rows); the number of `failed` trials on both sides; and the interval's `basis`: "images", "trials" (the
+        corrected t-test) or "none".
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,glc,gls", "dataset.per_class=8")
+    >>> lvsgls.ablation(results)[["encoder", "against", "n"]]
+      encoder       against  n
+    1     glc  encoder=mean  1
+    2     gls  encoder=mean  1
     """
-    return ablate(as_sweep(results, metric, average), reference)
+    return ablate(as_sweep(results, metric, average), reference).drop(columns="baseline")
 
 
 def ablate(sweep: Sweep, reference: Selection | None) -> pd.DataFrame:
-    """`ablation` of a grouped sweep; indexed by configuration."""
-    pairs = list(_counterparts(sweep, reference))
-    values = sweep.settings[sweep.axes].to_dict("records")
-    against = [
-        describe(
-            {
-                name: value
-                for name, value in values[base].items()
-                if as_text(value) != as_text(values[own][name])
+    """`ablation` of a grouped sweep. It is indexed by configuration, and `baseline` is the other side's."""
+    settings = settings_rows(sweep.settings)
+    fits = np.isin(np.arange(len(settings)), selected(settings, reference)) if reference else None
+    is_unlike = any(UNLIKE in note for note in sweep.notes)
+    failed, fixed, rows = sweep.summary["failed"].to_numpy(), _unaveraged(sweep, settings), {}
+    for own, base in sorted(_pairs(sweep, fits)) if sweep.axes and not is_unlike else ():
+        test, basis = paired_test(sweep, own, base)
+        mine, theirs = settings[own], settings[base]
+        against = {
+            name: theirs[name] for name in sweep.axes if name in theirs and theirs[name] != mine.get(name)
+        }
+        if test.n:
+            rows[own, base] = {
+                "against": describe(against) or "the same without these settings",
+                "also": _other_changes(fixed[own], fixed[base], sweep.axes),
+                **asdict(test),
+                "failed": failed[own] + failed[base],
+                "basis": basis,
+                "baseline": base,
             }
-        )
-        or "the same without these settings"
-        for own, base in pairs
+    numbers = [field.name for field in fields(PairedDifference)]
+    columns = ["against", "also", *numbers, "p_holm", "failed", "basis", "baseline"]
+    tests = pd.DataFrame(rows.values(), [own for own, _ in rows], columns)
+    tests["p_holm"] = holm(tests["p"])
+    return pd.concat([sweep.settings.loc[tests.index, sweep.axes], tests], axis=1)
+
+
+def _unaveraged(sweep: Sweep, settings: list[dict[str, object]]) -> list[dict[str, object]]:
+    """Each configuration's settings, but for those that change within its average."""
+    if not sweep.averaged:
+        return settings
+    names = list({name: None for row in settings for name in row})
+    changing = sweep.rows.groupby("configuration")[names].nunique(dropna=False) > 1
+    return [
+        {name: value for name, value in row.items() if not changes[name]}
+        for row, changes in zip(settings, changing.to_dict("records"), strict=True)
     ]
-    index = [own for own, _ in pairs]
-    columns = [field.name for field in fields(PairedDifference)]
-    tests = pd.DataFrame(map(asdict, _paired_tests(sweep, pairs)), index, columns)
-    table = sweep.settings.loc[index, sweep.axes].assign(against=against).join(tests)
-    return table[table["n"] > 0].assign(p_holm=lambda paired: holm(paired["p"]))
 
 
-def select(rows: pd.DataFrame, selection: Selection) -> Array:
-    """Which rows have the selected settings; at least one does."""
-    fits = np.ones(len(rows), bool)
-    for name, value in parse_selection(selection).items():
-        if name not in (*settings_of(rows), *rows.filter(["data.fingerprint", "revision"])):
-            raise unknown_choice("setting", name, swept_settings(rows) or settings_of(rows))
-        texts = np.array([as_text(cell) for cell in rows[name]], object)
-        if value not in texts[fits]:
-            raise unknown_choice(name, value, dict.fromkeys(texts[fits]))
-        fits &= texts == value
-    return fits
+def _other_changes(own: Settings, base: Settings, axes: Sequence[str]) -> str:
+    """The settings beside the axes that differ: each as `name: baseline's -> own`, or `name=own` if it is new."""
+    shown = {*axes, "revision", "data.fingerprint"}
+    changes = []
+    for name in dict.fromkeys([*own, *base]):
+        mine, theirs = (typed(side[name]) if name in side else None for side in (own, base))
+        if name in shown or mine == theirs or name.endswith("._target_"):
+            continue
+        changes.append(f"{name}={mine}" if theirs is None else f"{name}: {theirs} to {mine or 'not used'}")
+    return "; ".join(sorted(changes, key=lambda change: change.partition(".")[0] not in GROUPS))
 
 
-def parse_selection(selection: Selection) -> dict[str, str]:
-    if not isinstance(selection, str):
-        return {name: "null" if value is None else as_text(value) for name, value in selection.items()}
-    parts = [part.partition("=") for part in re.split(r"[,\s]+(?=[\w.]+=)", selection.strip())]
-    if not all(name and value for name, _, value in parts):
-        raise LvsglsError(f"Write the reference as SETTING=VALUE, such as encoder=mean, not {selection!r}.")
-    return {name: as_text(cell_value(name, value)) for name, _, value in parts}  # 1.0 is shown as 1
-
-
-def _counterparts(sweep: Sweep, reference: Selection | None) -> Iterator[tuple[int, int]]:
-    fits = select(sweep.settings, reference) if reference else None
-    if not sweep.axes:
-        return
+def _pairs(sweep: Sweep, fits: Array | None) -> Iterator[tuple[int, int]]:
+    """Configurations with their baselines."""
     codes = np.column_stack([ranks(sweep.settings[name]) for name in sweep.axes])
-    splitting = [name for name in _SPLIT_SETTINGS if name in sweep.axes]
-    blocks = group_numbers(sweep.settings.assign(block=sweep.data_sets), ["block", *splitting])
+    varying = [name for name in ("seed", *_SIZES) if name in sweep.axes]
+    # Sizes are compared only where the reference asks for it, or by `_uncovered`.
+    apart = [name for name in varying if fits is None or len(set(ranks(sweep.settings[name])[fits])) > 1]
+    settings = sweep.settings.assign(block=sweep.data_sets)
+    blocks, pairs = group_numbers(settings, ["block", *apart]), []
     for block in np.unique(blocks):
         members = np.flatnonzero(blocks == block)
         bases = members[:1] if fits is None else members[fits[members]]
-        base_codes = codes[bases]
         for own in np.setdiff1d(members, bases) if len(bases) else ():
-            differs = base_codes != codes[own]
+            differs = codes[bases] != codes[own]
             # A setting that applies to only one of the two is no further change.
-            changes = (differs & (base_codes > 0) & (codes[own] > 0)).sum(axis=1)
+            changes = (differs & (codes[bases] > 0) & (codes[own] > 0)).sum(axis=1)
             nearest = np.argmin(changes * (len(sweep.axes) + 1) + differs.sum(axis=1))
             if fits is not None or changes[nearest] <= 1 or len(members) <= _FEW_CONFIGURATIONS:
-                yield own, bases[nearest]
+                pairs.append((own, bases[nearest]))
+    yield from pairs
+    if fits is None:
+        blocks = group_numbers(settings, ["block", *(name for name in varying if name == "seed")])
+        for block in np.unique(blocks):
+            members = np.flatnonzero(blocks == block)
+            yield from _uncovered(codes, members, [pair for pair in pairs if blocks[pair[0]] == block])
 
 
-def _paired_tests(sweep: Sweep, pairs: list[tuple[int, int]]) -> Iterator[PairedDifference]:
-    tested, trained = (
-        sweep.trials.reindex(columns=["count.test_images", "count.train_images"]).to_numpy(float).T
-    )
-    # A study with no training set resamples the same images too; it gets the correction for equal halves.
-    shares = np.divide(tested, trained, out=np.ones(len(tested)), where=(tested > 0) & (trained > 0))
-    test_to_train = pd.Series(shares).groupby(sweep.trials["configuration"].to_numpy()).mean().to_numpy()
-    # Trials that repeat a split, as a given train/ and test/ does, are one observation.
-    means = sweep.trials.groupby(["configuration", "split"])[sweep.metric].mean()
-    scores: dict[int, dict[str, float]] = {}
-    for (configuration, split), value in zip(means.index, means, strict=True):
-        scores.setdefault(configuration, {})[split] = value
-    for own, base in pairs:
-        mine, theirs = scores.get(own, {}), scores.get(base, {})
-        differences = [value - theirs[split] for split, value in mine.items() if split in theirs]
-        yield corrected_t_test(differences, test_to_train[own])
+def _uncovered(codes: Array, members: Array, pairs: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """For each swept value that no pair changes alone, the nearest pair that does, if there is one."""
+    own = codes[members]
+
+    def changes(first: Array, second: Array) -> Array:
+        return (first != second) & (first > 0) & (second > 0)
+
+    alone = [pair for pair in pairs if changes(*codes[list(pair)]).sum() == 1]
+    for axis in range(codes.shape[1]):
+        covered = {codes[side, axis] for pair in alone if changes(*codes[list(pair)])[axis] for side in pair}
+        values = np.unique(own[:, axis][own[:, axis] > 0])
+        for value in values[1:]:
+            if value in covered:
+                continue
+            earlier = (own[:, axis] > 0) & (own[:, axis] < value)
+            options = []
+            for member in members[own[:, axis] == value]:
+                count = changes(own[earlier], codes[member]).sum(axis=1)
+                nearest = np.argmin(
+                    count * (codes.shape[1] + 1) + (own[earlier] != codes[member]).sum(axis=1)
+                )
+                options.append((count[nearest], member, members[earlier][nearest]))
+                if count[nearest] == 1:
+                    break
+            count, member, base = min(options)
+            is_listed = any(
+                codes[one, axis] == value and changes(codes[one], codes[other])[axis] for one, other in pairs
+            )
+            if (member, base) not in pairs and (count == 1 or not is_listed):
+                pairs.append((member, base))
+                yield member, base
+
+
+def paired_test(sweep: Sweep, own: int, base: int) -> tuple[PairedDifference, str]:
+    """One configuration less another, and where the interval comes from."""
+    mine, theirs = sweep.by_split[own], sweep.by_split[base]
+    pairs = [pair for split in mine if split in theirs for pair in _matched(mine[split], theirs[split])]
+    if not pairs and sweep.data_sets[own] == sweep.data_sets[base]:
+        seeds, sizes = (group_numbers(sweep.settings.loc[[own, base]], names) for names in (["seed"], _SIZES))
+        if sizes.any() and not seeds.any():  # as along a learning curve, whose trials share most test images
+            pairs = _matched(*([trial for own in side.values() for trial in own] for side in (mine, theirs)))
+    if pairs and (evidence := sweep.evidence([trial for pair in pairs for trial in pair])):
+        test, basis = difference_interval(sweep.metric, evidence[::2], evidence[1::2]), IMAGES
+    else:
+        test, basis = sweep.t_test(own, base), TRIALS
+    return test, NOWHERE if math.isnan(test.low) else basis
+
+
+def _matched(first: list[Trial], second: list[Trial]) -> list[tuple[Trial, Trial]]:
+    """A lone trial, as of a deterministic configuration, stands against each of the other side's."""
+    if len(first) == 1 or len(second) == 1:
+        return [(one, other) for one in first for other in second]
+    return list(zip(first, second, strict=False))

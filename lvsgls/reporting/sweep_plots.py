@@ -14,9 +14,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import style
-from lvsgls.reporting.results import COMPUTING_TIMES, FINGERPRINT
-from lvsgls.reporting.sweeps import NOT_APPLICABLE, Sweep, as_sweep, as_text, group_numbers
-from lvsgls.reporting.tables import decimals, metric_name, number, random_baseline
+from lvsgls.reporting.axes import NOT_APPLICABLE, as_text, group_numbers
+from lvsgls.reporting.columns import COMPUTING_TIMES, FINGERPRINT
+from lvsgls.reporting.sweeps import Sweep, as_sweep
+from lvsgls.reporting.tables import number
+from lvsgls.studies.metrics import MetricLike, metric_named
 
 Entries = dict[str, Artist]  # a legend's labels and handles
 
@@ -105,7 +107,7 @@ def plot_sweep(
     results: pd.DataFrame,
     x: str | None = None,
     hue: str | None = None,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -122,7 +124,7 @@ def plot_heat_map(
     results: pd.DataFrame,
     x: str | None = None,
     y: str | None = None,
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -137,7 +139,7 @@ def plot_heat_map(
 def plot_cost(
     results: pd.DataFrame,
     cost: str = "dimension",
-    metric: str | None = None,
+    metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -163,12 +165,12 @@ def draw_sweep(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Entrie
         at, reach = _draw_curves(ax, layout, x, hue, mean, sd, entries), 0.0
     else:
         at, reach = _draw_bars(ax, layout, x, hue, mean, sd, entries)
-        _print_on_bars(ax, at, reach, mean, hue, layout, decimals(sweep.metric))
+        _print_on_bars(ax, at, reach, mean, hue, layout, sweep.metric.decimals)
     entries.pop("", None)
     if layout.hue.is_numeric:  # many numbers are shades of one scale, so some of them explain it
         legended = layout.hue.labels[:: len(layout.hue.labels) // _MOST_ENTRIES + 1]
         entries = {label: handle for label, handle in entries.items() if label in legended}
-    extras = summary.reindex(columns=[f"paper.{sweep.metric}", random_baseline(sweep.metric)])
+    extras = summary.reindex(columns=[f"paper.{sweep.metric.name}", sweep.metric.baseline])
     paper, random = extras.to_numpy(float).T
     if np.isfinite(paper).any():
         palette = np.array(style.colours(len(layout.hue.labels)))
@@ -183,7 +185,7 @@ def draw_sweep(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Entrie
         for level in () if reach else np.unique(hue):
             line = np.flatnonzero(hue == level)[np.argsort(at[hue == level])]
             ax.plot(at[line], random[line], marker="_", **dashes)
-    ax.set(xlabel=style.literal(layout.x.title), ylabel=style.literal(metric_name(sweep.metric)))
+    ax.set(xlabel=style.literal(layout.x.title), ylabel=style.literal(sweep.metric.label))
     ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     ax.grid(axis="y")
     return entries
@@ -282,14 +284,14 @@ def draw_heat_map(ax: Axes, sweep: Sweep, layout: Layout, panel: int = 0) -> Non
     cells = np.full((len(layout.hue.labels), len(layout.x.labels)), np.nan)
     cells[layout.hue.of[shown], layout.x.of[shown]] = means[shown]
     scale = means[np.isin(sweep.data_sets, sweep.data_sets[shown])]
-    colours = "viridis_r" if sweep.lower_is_better else "viridis"
+    colours = "viridis_r" if sweep.metric.lower_is_better else "viridis"
     image = ax.imshow(cells, colours, aspect="auto", vmin=scale.min(), vmax=scale.max())
-    style.add_colour_bar(ax, image, metric_name(sweep.metric))
+    style.add_colour_bar(ax, image, sweep.metric.label)
     width, height = style.size_of(ax)
     if width / cells.shape[1] > 0.38 and height / cells.shape[0] > 0.16 and len(means) <= 2 * _MOST_NUMBERS:
         for row, column in np.argwhere(np.isfinite(cells)):
             ink = style.ink_on(image.to_rgba(cells[row, column]))
-            text = number(cells[row, column], decimals(sweep.metric))
+            text = number(cells[row, column], sweep.metric.decimals)
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=8, in_layout=False)
     style.label_columns(ax, layout.x.labels)
     style.label_rows(ax, layout.hue.labels)
@@ -340,7 +342,7 @@ def draw_cost(ax: Axes, sweep: Sweep, cost: pd.Series, marks: tuple[Levels, Leve
         entries[label] = Line2D(
             [], [], linestyle="none", marker=style.MARKERS[form], color="black", mfc="none"
         )
-    merit = -mean if sweep.lower_is_better else mean
+    merit = -mean if sweep.metric.lower_is_better else mean
     for data_set in np.unique(sweep.data_sets[shown]):
         points = np.flatnonzero(shown & (sweep.data_sets == data_set))
         points = points[np.lexsort((-merit[points], spent[points]))]
@@ -356,8 +358,10 @@ def draw_cost(ax: Axes, sweep: Sweep, cost: pd.Series, marks: tuple[Levels, Leve
         ax.xaxis.set_minor_locator(NullLocator())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    name = "time per trial (s)" if cost.name == "time" else metric_name(str(cost.name))
-    ax.set(xlabel=name, ylabel=style.literal(metric_name(sweep.metric)))
+    name = (
+        "time per trial (s)" if cost.name == "time" else metric_named(str(cost.name), [str(cost.name)]).label
+    )
+    ax.set(xlabel=name, ylabel=style.literal(sweep.metric.label))
     ax.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
     ax.grid(axis="y")
     return entries

@@ -1,31 +1,49 @@
-"""What a table of results swept, and its mean and spread for each configuration."""
+"""Results grouped into configurations, with each one's mean, spread and interval."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, unknown_choice
-from lvsgls.reporting.results import FINGERPRINT, GROUPS, ranks, settings_of
+from lvsgls.reporting.axes import describe, group_numbers, settings_of, succeeded, swept_settings
+from lvsgls.reporting.columns import FINGERPRINT
+from lvsgls.reporting.intervals import PairedDifference, corrected_t_test, score_interval
+from lvsgls.reporting.options import names_in
+from lvsgls.reporting.runs import (
+    TESTED,
+    TRAINED,
+    EvidenceReader,
+    Trial,
+    has_given_split,
+    numbers,
+    pool_folds,
+    whole_runs,
+)
+from lvsgls.studies.metrics import CLASSIFICATION, HEADLINES, METRICS, Metric, MetricLike, metric_named
+from lvsgls.studies.naming import GROUPS
 
-NOT_APPLICABLE = "\N{EN DASH}"
-_STUDY_METRICS = ("accuracy", "ratio")
-_CARRIED = ("dimension", "encoded_dimension", "ratio", "paper.", "time.", "count.")
+# Where an interval comes from.
+IMAGES, TRIALS, NOWHERE = "images", "trials", "none"
+UNLIKE = "cannot be compared: they share no value of"  # in a note
 
 
 @dataclass(frozen=True)
 class Sweep:
     """The trials that measured one metric, grouped into configurations numbered in natural order."""
 
-    metric: str
+    metric: Metric
     axes: list[str]  # the settings that tell the configurations apart
-    rows: pd.DataFrame  # the successful rows of the results, with their "configuration"
-    trials: pd.DataFrame  # a row per configuration and trial: "configuration", "split" and the numbers
+    rows: pd.DataFrame  # the rows of the results that count, with their "configuration" and "run"
+    runs: pd.DataFrame  # as `pool_folds` gives them
+    trials: pd.DataFrame  # a row per configuration and trial: "configuration", "split", "runs" and numbers
+    failures: pd.DataFrame  # a row per failed run, with its "configuration": -1 if none of it is left
     averaged: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what was left out or approximated, for every caption
 
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -34,168 +52,242 @@ class Sweep:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row per configuration: the axes, `mean`, `sd` and `n`, and the means of the other numbers."""
-        groups = self.trials.drop(columns="split").groupby("configuration")
-        spread = groups[self.metric].agg(mean="mean", sd="std", n="count")
+        """A row per configuration: the axes, `mean`, `sd`, `n`, `failed`, and the means of other numbers."""
+        groups = self.trials.drop(columns=["split", "runs"]).groupby("configuration")
+        spread = groups[self.metric.name].agg(mean="mean", sd="std", n="count")
+        spread["failed"] = self.failures["configuration"].value_counts().reindex(spread.index, fill_value=0)
         return pd.concat([self.settings[self.axes], spread, groups.mean()], axis=1)
+
+    @cached_property
+    def intervals(self) -> pd.DataFrame:
+        """A row per configuration: `low` and `high`, the 95% interval of its mean, and their `basis`."""
+        ends = []
+        for configuration, splits in self.by_split.items():
+            if evidence := self.evidence([trial for trials in splits.values() for trial in trials]):
+                ends.append((*score_interval(self.metric, evidence), IMAGES))
+            else:
+                test = self.t_test(configuration)
+                lowest, highest = (0, 100) if self.metric.is_percent else (-math.inf, math.inf)
+                ends.append((max(test.low, lowest), min(test.high, highest), TRIALS))
+        table = pd.DataFrame(ends, list(self.by_split), ["low", "high", "basis"]).sort_index()
+        return table.assign(basis=table["basis"].where(table["low"].notna(), NOWHERE))
+
+    @cached_property
+    def by_split(self) -> dict[int, dict[str, list[Trial]]]:
+        """Each configuration's trials on each split."""
+        trials: dict[int, dict[str, list[Trial]]] = {}
+        for configuration, split, runs in self.trials[["configuration", "split", "runs"]].to_numpy():
+            trials.setdefault(configuration, {}).setdefault(split, []).append(runs)
+        return trials
+
+    @cached_property
+    def evidence(self) -> EvidenceReader:
+        return EvidenceReader(self.metric, self.rows, self.runs[self.metric.name])
 
     @cached_property
     def data_sets(self) -> Array:
         """A number per configuration; only configurations that share it may be compared."""
-        names = [name for name in ("dataset", FINGERPRINT) if name in self.settings]
-        return group_numbers(self.settings, names)
-
-    @property
-    def lower_is_better(self) -> bool:
-        return self.metric.startswith(("ratio", "time.")) or self.metric.endswith("dimension")
+        return group_numbers(self.settings, ["dataset", FINGERPRINT])
 
     def best(self) -> list[int]:
         """The configuration with the best mean on each data set."""
         means = self.summary["mean"].groupby(self.data_sets)
-        return list(means.idxmin() if self.lower_is_better else means.idxmax())
+        return list(means.idxmin() if self.metric.lower_is_better else means.idxmax())
 
     def describe(self, configuration: int) -> str:
         """A configuration's swept settings as they are typed; its components if nothing was swept."""
         names = self.axes or [name for name in GROUPS if name in self.settings]
-        return describe(self.settings.loc[[configuration], names].to_dict("records")[0])
+        return describe({name: self.settings.at[configuration, name] for name in names})
 
+    def t_test(self, own: int, base: int | None = None) -> PairedDifference:
+        """From scores alone: a configuration's mean, or its difference from `base` on the splits they share.
 
-def as_sweep(
-    results: pd.DataFrame,
-    metric: str | None = None,
-    average: Sequence[str] | None = None,
-    prefer: Iterable[str | None] = (),
-) -> Sweep:
-    """Group the results by configuration. Only the settings in `average` are averaged over."""
-    metric = metric or (metrics_of(results) or ["accuracy"])[0]
-    rows = results[results["status"] == "ok"] if "status" in results else results
-    if rows.empty:
-        raise LvsglsError("No trial has succeeded, so there is nothing to show.")
-    numeric = [
-        name
-        for name in rows.select_dtypes("number").dropna(axis=1, how="all").columns
-        if name not in (*settings_of(results), "trial")
-    ]
-    if metric not in numeric:
-        raise unknown_choice("metric", metric, numeric)
-    averaged = (average,) if isinstance(average, str) else tuple(average or ())
-    rows = rows[rows[metric].notna()]
-    # Failed trials count here, so that a lone survivor of a sweep is still named.
-    attempts = results[results["study"].isin(rows["study"])] if "study" in results else results
-    axes = [name for name in swept_settings(attempts, prefer, averaged) if name not in averaged]
-    rows = rows.assign(configuration=group_numbers(rows, axes), split=rows.get("split", rows["trial"]))
-    carried = [name for name in numeric if name == metric or name.startswith(_CARRIED)]
-    trials = rows[["configuration", "split"]].join(rows[carried].astype(float))
-    if averaged:
-        trials = _average_within_trials(trials, group_numbers(rows, [*rows.filter(["seed"]), "trial"]))
-    return Sweep(metric, axes, rows, trials, averaged)
+        There is no interval unless the test images are known to change between splits.
+        """
+        scores, test_to_train, is_valid = self._split_scores
+        mine, theirs = scores[own], dict.fromkeys(scores[own], 0.0) if base is None else scores[base]
+        test = corrected_t_test(
+            [mine[key] - theirs[key] for key in mine if key in theirs], test_to_train[own]
+        )
+        return test if is_valid[own] else PairedDifference(test.difference, *[math.nan] * 3, test.n)
+
+    @cached_property
+    def _split_scores(self) -> tuple[dict[int, dict[str, float]], pd.Series, pd.Series]:
+        configurations, name = self.rows["configuration"], self.metric.name
+        # A study with no training set resamples the same images too; it gets the correction for equal halves.
+        shares = (numbers(self.rows, TESTED) / numbers(self.rows, TRAINED)).groupby(configurations).mean()
+        is_valid = ~has_given_split(self.rows).fillna(True) | (self.metric.measure is None)
+        observed = self.trials
+        if "fold" in self.rows and self.metric.measure:
+            folds = self.rows[self.rows["fold"].notna()]
+            if self.averaged or name not in folds:
+                is_valid &= self.rows["fold"].isna()
+            else:  # each fold is a split
+                observed = pd.concat(
+                    [observed[~observed["configuration"].isin(folds["configuration"])], folds]
+                )
+        scores: dict[int, dict[str, float]] = {configuration: {} for configuration in self.by_split}
+        means = (
+            numbers(observed, name).groupby([observed["configuration"], observed["split"]]).mean().dropna()
+        )
+        for (configuration, split), value in zip(means.index, means, strict=True):
+            scores[configuration][split] = value
+        return scores, shares.fillna(1.0), is_valid.groupby(configurations).all()
 
 
 def summarize(
-    results: pd.DataFrame, metric: str | None = None, average: Sequence[str] | None = None
+    results: pd.DataFrame, metric: MetricLike | None = None, average: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """A row per configuration: the swept settings, then the metric's `mean`, `sd` and `n` over trials."""
-    return as_sweep(results, metric, average).summary.reset_index(drop=True)
+    """Each configuration's mean score, with its spread and its interval.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From `sweep` or `load_results`.
+    metric : str or callable, optional
+        A metric's name, a numeric column, or a function of (truth, predicted). By default the study's own.
+    average : list of str, optional
+        Settings to average over, within each trial.
+
+    Returns
+    -------
+    DataFrame
+        A row per configuration: the swept settings; `mean`, `sd` and `n` over trials; `low` and `high`, the
+        mean's 95% interval; the number of `failed` trials; and the mean dimensions, times and counts.
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,gls", "dataset.per_class=8", "trials=2")
+    >>> summary = lvsgls.summarize(results, "macro_f1")
+    >>> list(summary.columns[:6])
+    ['encoder', 'mean', 'sd', 'n', 'low', 'high']
+    """
+    sweep = as_sweep(results, metric, average)
+    place = len(sweep.axes) + 3
+    parts = sweep.summary.iloc[:, :place], sweep.intervals[["low", "high"]], sweep.summary.iloc[:, place:]
+    return pd.concat(parts, axis=1).reset_index(drop=True)
 
 
 def metrics_of(results: pd.DataFrame) -> list[str]:
     """The main metric of each study that has results."""
-    return [name for name in _STUDY_METRICS if name in results and results[name].notna().any()]
+    return [name for name in HEADLINES.values() if name in results and results[name].notna().any()]
 
 
-def swept_settings(
-    results: pd.DataFrame, prefer: Iterable[str | None] = (), averaged: Sequence[str] = ()
-) -> list[str]:
-    """A small set of columns that tells all configurations apart.
-
-    Many settings vary only because their defaults follow from others. So the label and the names of the
-    components are tried first, then `prefer` and `averaged`, then whichever setting separates most.
-    """
-    settings = settings_of(results)
-    names = [*settings, *results.filter([FINGERPRINT, "revision"])]
-    preferred = [name for name in prefer if name]
-    for name in (*preferred, *averaged):
-        if name not in names:
-            raise unknown_choice("setting", name, swept_settings(results) or settings)
-    codes = pd.DataFrame({name: ranks(results[name]) for name in names})
-    distinct = codes[settings].drop_duplicates()
-    varying = [name for name in settings if distinct[name].nunique() > 1]
-
-    def count(columns: list[str]) -> int:
-        return int(_combine(distinct[name].to_numpy() for name in columns).max(initial=0)) + 1
-
-    succeeded = (results["status"] == "ok").to_numpy() if "status" in results else slice(None)
-    provenance = _provenance_axes(codes[succeeded], settings)
-    first = ["dataset", *provenance, *(name for name in preferred if name in GROUPS)]
-    chosen = [name for name in dict.fromkeys(first) if name in varying]
-    for name in ("study", "label", *GROUPS):
-        if name in varying and count([*chosen, name]) > count(chosen):
-            chosen.append(name)
-    chosen += [name for name in (*preferred, *averaged) if name in varying]
-    kept, target = len(chosen), count(varying)
-    # Of equally telling settings, the one that applies everywhere and lies least deep was likely typed.
-    varying.sort(key=lambda name: (bool((distinct[name] == 0).any()), name.count(".")))
-    while count(chosen) < target:
-        chosen.append(max(varying, key=lambda name: count([*chosen, name])))
-    for name in reversed(chosen[kept:]):
-        if count([other for other in chosen if other != name]) == target:
-            chosen.remove(name)
-    return [name for name in names if name in chosen or name in provenance]
+def outcome_numbers(results: pd.DataFrame) -> list[str]:
+    """The columns that may be a metric."""
+    others = {*settings_of(results), "trial", "fold"}
+    return [name for name in results.select_dtypes("number").dropna(axis=1, how="all") if name not in others]
 
 
-def _provenance_axes(codes: pd.DataFrame, settings: list[str]) -> list[str]:
-    """The columns that must be shown because rows come from different images, or different code."""
-
-    def determine(columns: list[str], name: str) -> bool:
-        known = list(codes.filter(columns))
-        return name not in codes or len(codes.drop_duplicates([*known, name])) <= (
-            len(codes.drop_duplicates(known)) if known else 1
-        )
-
-    axes = []
-    if not determine(["dataset"], FINGERPRINT):
-        causes = [name for name in settings if name.startswith("dataset.") or name == "seed"]
-        axes.append(next((name for name in causes if determine(["dataset", name], FINGERPRINT)), FINGERPRINT))
-    if not determine([*settings, FINGERPRINT], "revision"):
-        axes.append("revision")
-    return axes
-
-
-def group_numbers(frame: pd.DataFrame, columns: Sequence[str]) -> Array:
-    """0, 1, ... for the distinct combinations of these columns, in natural order."""
-    return _combine([np.zeros(len(frame), int), *(ranks(frame[name]) for name in columns)])
-
-
-def _combine(codes: Iterable[Array]) -> Array:
-    combined: Array = np.zeros(1, int)
-    for code in codes:
-        combined = np.unique(combined * (code.max(initial=0) + 1) + code, return_inverse=True)[1]
-    return combined
-
-
-def _average_within_trials(trials: pd.DataFrame, trial_numbers: Array) -> pd.DataFrame:
-    groups = trials.groupby([trials["configuration"].to_numpy(), trial_numbers])
-    means = groups.mean(numeric_only=True).astype({"configuration": int})
-    means["split"] = groups["split"].agg(lambda splits: "+".join(sorted(set(map(str, splits)))))
-    # A trial that lacks some of the averaged values would bias the mean.
-    sizes = groups.size()
-    whole = means[sizes == sizes.groupby(level=0).transform("max")]
-    return whole.drop(columns=list(whole.filter(like="paper."))).reset_index(drop=True)
-
-
-def as_text(value: Any) -> str:
-    """A setting's value as it is typed."""
-    if pd.isna(value):
-        return NOT_APPLICABLE
-    if isinstance(value, bool | np.bool_):
-        return str(value).lower()
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def describe(settings: dict[Any, Any]) -> str:
-    """`name=value` for each setting that applies. A label speaks for itself."""
-    return ", ".join(
-        as_text(value) if name == "label" else f"{name}={as_text(value)}"
-        for name, value in settings.items()
-        if pd.notna(value)
+def as_sweep(
+    results: pd.DataFrame,
+    metric: MetricLike | None = None,
+    average: Sequence[str] | None = None,
+    prefer: Iterable[str | None] = (),
+) -> Sweep:
+    """Group the results by configuration. Only the settings in `average` are averaged over."""
+    if not succeeded(results).any():
+        raise LvsglsError("No trial has succeeded, so there is nothing to show.")
+    columns = outcome_numbers(results[succeeded(results)])
+    measured = metric_named(metric or (metrics_of(results) or [HEADLINES[CLASSIFICATION]])[0], columns)
+    if measured.measure is None and measured.name not in columns:
+        raise unknown_choice("metric", measured.name, columns)
+    averaged, rows = tuple(names_in(average)), results.reset_index(drop=True)
+    if (callable(metric) and not isinstance(metric, Metric)) or ":" in str(metric):
+        rows = rows.drop(columns=measured.name, errors="ignore")
+    if "study" in rows:
+        studies = [measured.study] if measured.study else rows["study"][rows[measured.name].notna()]
+        rows = rows[rows["study"].isin(studies)]
+        if not succeeded(rows).any():
+            raise unknown_choice("metric", measured.name, columns)
+    # Failed trials count here, so that a lone survivor of a sweep is still named.
+    swept = swept_settings(rows, prefer, averaged)
+    axes = [name for name in swept if name not in averaged]
+    splits = rows["split"].fillna(rows["trial"].astype(str)) if "split" in rows else rows["trial"]
+    alone = splits.where(rows["fold"].isna()) if "fold" in rows else splits  # a trial's folds are one run
+    rows = rows.assign(
+        configuration=group_numbers(rows, axes),
+        run=group_numbers(rows.assign(split=alone), [*swept, "trial", "split"]),
+        split=splits,
     )
+    failures = rows[~succeeded(rows)].drop_duplicates("run")
+    rows = rows[succeeded(rows)].drop_duplicates(list(rows.filter(["run", "fold"])))
+    rows, runs, notes = _scored(rows, measured)
+    rows = _with_shared_values(rows, failures, [name for name in averaged if name in swept], notes)
+    trials = _trials(rows, runs, measured, bool(averaged), notes)
+    rows = rows[rows["run"].isin([run for members in trials["runs"] for run in members])]
+    renumbered = {old: new for new, old in enumerate(np.unique(trials["configuration"]))}
+    rows, trials, failures = (
+        frame.assign(configuration=np.array([renumbered.get(old, -1) for old in frame["configuration"]], int))
+        for frame in (rows, trials, failures)
+    )
+    return Sweep(measured, axes, rows, runs, trials, failures, averaged, tuple(notes))
+
+
+def _scored(rows: pd.DataFrame, metric: Metric) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The rows of the runs that have a score, those runs, and notes on the others."""
+    notes = []
+    if not (whole := whole_runs(rows)).all():
+        notes.append(f"Trials that lack a fold are left out: {rows['run'][~whole].nunique()}.")
+    runs = pool_folds(rows[whole], metric)
+    if (lacking := runs[metric.name].isna()).all():
+        raise LvsglsError(
+            f"These results do not give {metric.name}. It is computed from the predictions under a run's jobs/ "
+            "folder" + ", with the scores that release 0.3.0 did not save." * metric.needs_scores
+        )
+    if lacking.any():
+        notes.append(f"Trials that do not give {metric.name} are left out: {lacking.sum()}.")
+    if not runs.pop("is_pooled").all():
+        notes.append("Without their predictions, folds are averaged by their sizes and not pooled.")
+    return rows[rows["run"].isin(runs.index[~lacking])], runs[~lacking], notes
+
+
+def _with_shared_values(
+    rows: pd.DataFrame, failures: pd.DataFrame, averaged: list[str], notes: list[str]
+) -> pd.DataFrame:
+    """Leave out the averaged values that some configurations of a data set lack, to compare like with like."""
+    for names in dict.fromkeys([*((name,) for name in averaged), tuple(averaged)] if averaged else ()):
+        applying = rows.dropna(subset=list(names))
+        sets = group_numbers(applying, [] if "dataset" in averaged else ["dataset"])
+        values, configurations = group_numbers(applying, names), applying["configuration"]
+        having = configurations.groupby([sets, values]).transform("nunique")
+        is_shared = having == configurations.groupby(sets).transform("nunique")
+        has_shared = is_shared.groupby(sets).transform("any")
+        if len(lost := applying[~is_shared & has_shared]):
+            which = "; ".join(map(describe, lost[list(names)].drop_duplicates().to_dict("records")))
+            notes.append(f"Left out of every average, since some configurations failed or lack it: {which}.")
+            rows = rows.drop(index=lost.index)
+        if not has_shared.all():
+            if failures["configuration"].isin(configurations[~has_shared]).any():
+                notes.append(f"After failures, the configurations {UNLIKE} {', '.join(names)}.")
+            else:
+                notes.append(f"Each configuration is averaged over its own values of {', '.join(names)}.")
+    return rows
+
+
+def _trials(
+    rows: pd.DataFrame, runs: pd.DataFrame, metric: Metric, is_averaged: bool, notes: list[str]
+) -> pd.DataFrame:
+    firsts = rows.drop_duplicates("run").set_index("run").sort_index()
+    trials = runs.loc[firsts.index].assign(configuration=firsts["configuration"])
+    trials["runs"] = pd.Series([(run,) for run in firsts.index], firsts.index, object)
+    measured = [name for name, other in METRICS.items() if other.measure and name in rows]
+    trials["outcome"] = rows[measured].astype(float).sum(axis=1).groupby(rows["run"]).sum()
+    if is_averaged:
+        groups = trials.groupby(
+            [trials["configuration"].to_numpy(), group_numbers(firsts, ["seed", "trial"])]
+        )
+        means = groups.mean(numeric_only=True).astype({"configuration": int})
+        means["split"] = groups["split"].agg(lambda splits: "+".join(sorted(set(map(str, splits)))))
+        means["runs"] = groups["runs"].agg(lambda members: tuple(run for (run,) in members))
+        # A trial that lacks some of the averaged values would bias the mean.
+        sizes = groups.size()
+        whole = means[sizes == sizes.groupby(level=0).transform("max")]
+        trials = whole.drop(columns=list(whole.filter(like="paper.")))
+    trials = trials.reset_index(drop=True)
+    # Repeats of one split that all came out alike are one deterministic trial.
+    repeats = trials.groupby(["configuration", "split"])
+    are_alike = (repeats[[metric.name, "outcome"]].transform("nunique") == 1).all(axis=1)
+    if (again := are_alike & (repeats.cumcount() > 0)).any():
+        notes.append("Trials that repeat one split and its result count once.")
+    return trials[~again].drop(columns="outcome").reset_index(drop=True)

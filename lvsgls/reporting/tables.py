@@ -1,31 +1,31 @@
 """The tables of a report: mean ± sd for each configuration, beside the paper's value."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from lvsgls.reporting.markup import Table, printable
-from lvsgls.reporting.results import FINGERPRINT, GROUPS, settings_of
-from lvsgls.reporting.sweeps import (
+from lvsgls.reporting.axes import (
     NOT_APPLICABLE,
-    Sweep,
-    as_sweep,
     as_text,
     describe,
-    metrics_of,
+    group_numbers,
+    settings_of,
+    succeeded,
     swept_settings,
 )
+from lvsgls.reporting.columns import FINGERPRINT
+from lvsgls.reporting.intervals import evidence_of, score_interval
+from lvsgls.reporting.markup import Table, printable
+from lvsgls.reporting.sweeps import IMAGES, NOWHERE, TRIALS, Sweep, as_sweep, metrics_of
+from lvsgls.studies.metrics import CLASSIFICATION, METRICS, MetricLike, trial_metrics
+from lvsgls.studies.naming import GROUPS
+from lvsgls.studies.predictions import Arrays
 
-_METRIC_NAMES = {
-    "accuracy": "accuracy (%)",
-    "overall_accuracy": "overall accuracy (%)",
-    "ratio": "distance ratio",
-    "ratio_median": "median distance ratio",
-    "ratio_apart": "distance ratio, no overlap",
-    "ratio_apart_median": "median ratio, no overlap",
-}
+_INTERVAL = "95% interval"
+_MOST_NAMED_FAILURES = 5
 _TIMES = {
     "extract (s)": ["learn_encoder", "extract"],
     "learn (s)": ["choose", "reduce", "fit"],
@@ -33,48 +33,91 @@ _TIMES = {
 }
 
 
-def summary_text(results: pd.DataFrame, average: Sequence[str] | None = None) -> str:
-    """The table that ends a run: mean ± sd over the swept settings, for each study, then the data's notes."""
+def summary_text(
+    results: pd.DataFrame, average: Sequence[str] | None = None, metric: MetricLike | None = None
+) -> str:
+    """The table that ends a run, of `metric` or else of each study's own, then the data's notes."""
     if results.empty:
         return "No results."
     parts = []
-    for metric in metrics_of(results):
-        sweep = as_sweep(results, metric, average)
-        table = summary_table(sweep, detailed=False)
+    for shown in [metric] if metric and metrics_of(results) else metrics_of(results):
+        table = summary_table(as_sweep(results, shown, average), detailed=False)
         parts.append(f"{printable(table.caption)}\n\n{table.text()}")
     notes = data_notes(results)
-    if failed := int((results["status"] != "ok").sum()):
-        notes.append(f"{failed} of {len(results)} trials failed and are left out.")
+    if failed := int((~succeeded(results)).sum()):
+        notes.append(
+            f"{failed} of {len(results)} {'folds' if 'fold' in results else 'trials'} failed and are left out."
+        )
     if notes:
         parts.append("\n".join(f"Note: {printable(note)}" for note in notes))
-    return "\n\n".join(parts).replace("\N{MINUS SIGN}", "-").replace(NOT_APPLICABLE, "-")
+    return _for_terminal("\n\n".join(parts))
+
+
+def score_text(arrays: Arrays) -> str:
+    """Each metric of one model's predictions, with the interval that its test images allow."""
+    rows = []
+    for name, value in trial_metrics(arrays).items():
+        metric = METRICS[name]
+        low, high = score_interval(metric, [evidence_of(metric, arrays, arrays["units"])])
+        rows.append([metric.label, number(value, metric.decimals), span(low, high, metric.decimals)])
+    return _for_terminal(Table("", [f"{len(arrays['truth']):,} images", "score", _INTERVAL], rows, 1).text())
+
+
+def _for_terminal(text: str) -> str:
+    return text.replace("\N{MINUS SIGN}", "-").replace(NOT_APPLICABLE, "-")
 
 
 def results_table(
-    results: pd.DataFrame, metric: str | None = None, average: Sequence[str] | None = None
+    results: pd.DataFrame, metric: MetricLike | None = None, average: Sequence[str] | None = None
 ) -> Table:
-    """The report's main table. Call its `.markdown()`, `.latex()` or `.text()`."""
+    """The report's main table: each configuration's mean ± sd and 95% interval, the best in bold.
+
+    Parameters
+    ----------
+    results : DataFrame
+        From `sweep` or `load_results`.
+    metric : str or callable, optional
+        A metric's name, a numeric column, or a function of (truth, predicted). By default the study's own.
+    average : list of str, optional
+        Settings to average over, within each trial.
+
+    Returns
+    -------
+    Table
+        Call its `.markdown()`, `.latex()` or `.text()`.
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,gls", "dataset.per_class=8")
+    >>> "Macro F1" in lvsgls.results_table(results, "macro_f1").latex()
+    True
+    """
     return summary_table(as_sweep(results, metric, average))
 
 
 def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
-    """A row per configuration, the best of each data set in bold. `detailed` adds choices and times."""
-    summary, metric = sweep.summary, sweep.metric
-    digits = decimals(metric)
+    """A row per configuration, the best of each data set in bold. `detailed` adds sizes used and times."""
+    summary, metric, intervals = sweep.summary, sweep.metric, sweep.intervals
+    digits = metric.decimals
     columns = {name: [as_text(value) for value in summary[name]] for name in sweep.axes}
+    columns |= _selection_columns(sweep)
     if detailed and not sweep.averaged:
         columns |= _reduction_columns(sweep)
     text_columns = len(columns)
-    columns[metric_name(metric)] = _mean_sd(summary["mean"], summary["sd"], digits)
+    columns[metric.label] = _mean_sd(summary["mean"], summary["sd"], digits)
+    if intervals["low"].notna().any():
+        columns[_INTERVAL] = [span(low, high, digits) for low, high in intervals[["low", "high"]].to_numpy()]
     columns["n"] = [str(n) for n in summary["n"]]
-    if (paper := f"paper.{metric}") in summary:
+    if len(sweep.failures):
+        columns["failed"] = [str(n) for n in summary["failed"]]
+    if (paper := f"paper.{metric.name}") in summary:
         columns["paper's"] = _mean_sd(summary[paper], summary.reindex(columns=["paper.sd"])["paper.sd"], None)
         columns["ours \N{MINUS SIGN} paper's"] = [
             number(gap, digits, "+") for gap in summary["mean"] - summary[paper]
         ]
-    if (baseline := random_baseline(metric)) in summary:
-        columns["random"] = [number(value, digits) for value in summary[baseline]]
-    if "dimension" in summary and metric != "dimension":
+    if metric.baseline in summary:
+        columns["random"] = [number(value, digits) for value in summary[metric.baseline]]
+    if "dimension" in summary and metric.name != "dimension":
         columns["dimension"] = [number(value, 0) for value in summary["dimension"]]
     for name, stages in _TIMES.items():
         seconds = summary.filter([f"time.{kind}{stage}" for stage in stages for kind in ("", "saved.")]).sum(
@@ -82,47 +125,85 @@ def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
         )
         if detailed and seconds.notna().any():
             columns[name] = [number(value, 3 if seconds.min() < 0.1 else 2) for value in seconds]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    for settings, failed in _lost(sweep):
+        cells = {name: as_text(value) for name, value in settings.items()} | {"n": "0", "failed": str(failed)}
+        rows.append([cells.get(name, NOT_APPLICABLE) for name in columns])
     means = summary["mean"].groupby(sweep.data_sets)
-    is_best = summary["mean"] == means.transform("min" if sweep.lower_is_better else "max")
+    is_best = summary["mean"] == means.transform("min" if metric.lower_is_better else "max")
+    bold = {(int(row), text_columns) for row in np.flatnonzero(is_best & (means.transform("size") > 1))}
+    sentences = [caption(sweep, f"{metric.label}, {spread_phrase(sweep)}")]
+    if bold and metric.study == CLASSIFICATION and metric.measure:
+        sentences.append(
+            f"{'The bold row was' if detailed else 'The best row would be'} picked on test images, so its score "
+            "is optimistic; select=KEY chooses by validation."
+        )
+    sentences += _basis_sentences(sweep, set(intervals["basis"]) - {IMAGES})
     return Table(
-        caption(sweep, f"{metric_name(metric).capitalize()}, {spread_phrase(sweep)}"),
-        list(columns),
-        [list(row) for row in zip(*columns.values(), strict=True)],
-        text_columns,
-        bold={(int(row), text_columns) for row in np.flatnonzero(is_best & (means.transform("size") > 1))},
-        breaks=data_set_breaks(sweep.data_sets),
+        " ".join(sentences), list(columns), rows, text_columns, bold, data_set_breaks(sweep.data_sets)
     )
 
 
 def ablation_table(sweep: Sweep, comparisons: pd.DataFrame) -> Table:
     """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
-    digits = decimals(sweep.metric) + 1
-    header = [*sweep.axes, "against", "difference", "95% interval", "pairs", "p", "p (Holm)"]
-    rows = [
-        [
-            *(as_text(row[name]) for name in sweep.axes),
-            row["against"],
-            number(row["difference"], digits, "+"),
-            NOT_APPLICABLE
-            if math.isnan(row["low"])
-            else f"{number(row['low'], digits, '+')} to {number(row['high'], digits, '+')}",
-            str(row["n"]),
-            *("<0.001" if p < 0.001 else number(p, 3) for p in (row["p"], row["p_holm"])),
-        ]
-        for row in comparisons.to_dict("records")
+    digits = sweep.metric.decimals + 1
+    columns = {name: [as_text(value) for value in comparisons[name]] for name in (*sweep.axes, "against")}
+    if comparisons["also"].ne("").any():
+        columns["also differs"] = [text or NOT_APPLICABLE for text in comparisons["also"]]
+    text_columns = len(columns)
+    columns["difference"] = [number(value, digits, "+") for value in comparisons["difference"]]
+    columns[_INTERVAL] = [
+        span(low, high, digits, "+") for low, high in comparisons[["low", "high"]].to_numpy()
     ]
-    text = caption(sweep, f"Paired differences in {metric_name(sweep.metric)} over shared splits")
+    columns["pairs"] = [str(n) for n in comparisons["n"]]
+    if comparisons["failed"].any():
+        columns["failed"] = [str(n) for n in comparisons["failed"]]
+    for heading, name in (("p", "p"), ("p (Holm)", "p_holm")):
+        columns[heading] = ["<0.001" if p < 0.001 else number(p, 3) for p in comparisons[name]]
+    sentences = [caption(sweep, f"{sweep.metric.label}: paired differences")]
+    sentences += _basis_sentences(sweep, set(comparisons["basis"]))
     if comparisons["p"].notna().any():
-        text += (
-            " Intervals and p are corrected for overlapping training sets (Nadeau and Bengio); p (Holm) also"
-            " for the number of rows. Bold: p (Holm) is under 0.05."
-        )
-    if comparisons["p"].isna().any():
-        text += " One pair, or pairs that all differ alike, show no spread and claim no significance."
-    significant = np.flatnonzero(comparisons["p_holm"] < 0.05)
-    bold = {(int(row), header.index("difference")) for row in significant}
+        sentences.append("p (Holm) allows for the number of rows; bold: it is under 0.05.")
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    bold = {(int(row), text_columns) for row in np.flatnonzero(comparisons["p_holm"] < 0.05)}
     breaks = data_set_breaks(sweep.data_sets[comparisons.index])
-    return Table(text, header, rows, len(sweep.axes) + 1, bold, breaks)
+    return Table(" ".join(sentences), list(columns), rows, text_columns, bold, breaks)
+
+
+def breakdown_table(sweep: Sweep, parts: pd.DataFrame, by: str) -> Table:
+    """The rows of `predictions.break_down`."""
+    digits, names = sweep.metric.decimals, list(parts.columns[: len(sweep.axes) + 1])
+    columns = [[as_text(value) for value in parts[name]] for name in names]
+    columns.append(_mean_sd(parts["mean"], parts["sd"], digits))
+    columns.append([span(low, high, digits) for low, high in parts[["low", "high"]].to_numpy()])
+    columns += [[number(value, 0) for value in parts[name]] for name in ("images", "n")]
+    text = caption(sweep, f"{sweep.metric.label} for each {by}")
+    if (shown := parts.index.nunique()) < len(sweep.summary):
+        text += f" These are {shown} of {len(sweep.summary)} configurations; lvsgls.breakdown gives all."
+    rows = [list(row) for row in zip(*columns, strict=True)]
+    header = [*names, sweep.metric.label, _INTERVAL, "images", "n"]
+    return Table(text, header, rows, len(names), breaks=data_set_breaks(parts.index.to_numpy()))
+
+
+def _basis_sentences(sweep: Sweep, bases: Iterable[str]) -> list[str]:
+    """Where a table's intervals come from."""
+    lost = "Without saved predictions, intervals" if sweep.metric.measure else "Intervals"
+    sentences = {
+        IMAGES: "Intervals and p come from the test images' paired outcomes and the variation between trials.",
+        TRIALS: f"{lost} come from the corrected t-test (Nadeau and Bengio).",
+        NOWHERE: f"{lost} need two or more random splits whose results vary.",
+    }
+    said = [sentence for basis, sentence in sentences.items() if basis in bases]
+    if sweep.evidence.lacks_groups and sweep.rows.get("dataset", pd.Series()).eq("folder").any():
+        said.append("Release 0.3.0 saved no groups: if the images have any, the intervals are too narrow.")
+    return said
+
+
+def _lost(sweep: Sweep) -> list[tuple[dict[str, object], int]]:
+    """The swept settings of each configuration of which no trial is left, and how many failed."""
+    lost = sweep.failures[sweep.failures["configuration"] < 0]
+    groups = lost.groupby(group_numbers(lost, sweep.axes)) if len(lost) else ()
+    return [({name: rows[name].iloc[0] for name in sweep.axes}, len(rows)) for _, rows in groups]
 
 
 def settings_table(results: pd.DataFrame) -> Table:
@@ -143,6 +224,7 @@ def data_table(results: pd.DataFrame) -> Table:
         "data.images": "images",
         "data.classes": "classes",
         "data.duplicates": "duplicates",
+        "data.copies": "copies",
     }
     rows = results[results["status"] == "ok"]
     facts = rows.filter(list(names)).drop_duplicates()
@@ -157,7 +239,8 @@ def failure_table(results: pd.DataFrame) -> Table:
     trials: dict[tuple[str, ...], list[str]] = {}
     for row in results[results["status"] != "ok"].to_dict("records"):
         key = (*(as_text(row[name]) for name in axes), as_text(row.get("error")))
-        trials.setdefault(key, []).append(str(row["trial"]))
+        fold = row.get("fold")
+        trials.setdefault(key, []).append(str(row["trial"]) + ("" if pd.isna(fold) else f" (fold {fold})"))
     rows = [[*key, ", ".join(numbers)] for key, numbers in trials.items()]
     return Table("These trials failed and are left out.", [*axes, "cause", "trials"], rows, len(axes) + 1)
 
@@ -186,11 +269,20 @@ def fixed_settings(rows: pd.DataFrame) -> dict[str, object]:
 
 
 def caption(sweep: Sweep, subject: str) -> str:
-    """`subject`, then the components that all configurations share and what was averaged."""
+    """`subject`, then the components that all configurations share and what was averaged, failed or left out."""
     shared = describe(fixed_settings(sweep.rows.filter([*GROUPS, "trial"])))
     sentences = [f"{subject}; {shared}." if shared else f"{subject}."]
     if sweep.averaged:
         sentences.append(f"Averaged over {', '.join(sweep.averaged)}.")
+    sentences += sweep.notes
+    if failed := len(sweep.failures):
+        lost = [describe(settings) for settings, _ in _lost(sweep)]
+        named = "; ".join(lost[:_MOST_NAMED_FAILURES]) + "; ..." * (len(lost) > _MOST_NAMED_FAILURES)
+        sentences.append(
+            f"{failed} {'trials' if failed > 1 else 'trial'} failed"
+            + f", which left nothing of {named}" * bool(named)
+            + "."
+        )
     if is_synthetic(sweep.rows):
         sentences.append("Includes synthetic data." if "dataset" in sweep.axes else "Synthetic data.")
     return " ".join(sentences)
@@ -202,26 +294,11 @@ def is_synthetic(rows: pd.DataFrame) -> bool:
 
 def spread_phrase(sweep: Sweep) -> str:
     fewest, most = sweep.summary["n"].min(), sweep.summary["n"].max()
+    folds = sweep.rows.groupby("run").size()
+    each = f" of {folds.max()} folds" if folds.min() == folds.max() > 1 else ""
     if most == 1:
-        return "one trial"
-    return f"mean ± sd over {most if fewest == most else f'{fewest} to {most}'} trials"
-
-
-def metric_name(metric: str) -> str:
-    if metric.startswith("time."):
-        return f"{metric.removeprefix('time.')} time (s)"
-    return _METRIC_NAMES.get(metric, metric)
-
-
-def random_baseline(metric: str) -> str:
-    """The column that holds a distance ratio's random baseline; empty for other metrics."""
-    if not metric.startswith("ratio") or "random" in metric:
-        return ""
-    return "ratio_random_median" if metric.endswith("median") else "ratio_random"
-
-
-def decimals(metric: str) -> int:
-    return 1 if metric.endswith(("accuracy", "dimension")) else 3
+        return f"one trial{each}"
+    return f"mean ± sd over {most if fewest == most else f'{fewest} to {most}'} trials{each}"
 
 
 def number(value: float, digits: int | None, sign: str = "") -> str:
@@ -230,6 +307,12 @@ def number(value: float, digits: int | None, sign: str = "") -> str:
         return NOT_APPLICABLE
     text = f"{value:{sign}z.{digits}f}" if digits is not None else str(round(value, 6))
     return text.replace("-", "\N{MINUS SIGN}")
+
+
+def span(low: float, high: float, digits: int, sign: str = "") -> str:
+    return (
+        NOT_APPLICABLE if math.isnan(low) else f"{number(low, digits, sign)} to {number(high, digits, sign)}"
+    )
 
 
 def data_set_breaks(data_sets: np.ndarray) -> set[int]:
@@ -241,6 +324,23 @@ def _mean_sd(means: pd.Series, sds: pd.Series, digits: int | None) -> list[str]:
         number(mean, digits) + ("" if math.isnan(sd) else f" ± {number(sd, digits)}")
         for mean, sd in zip(means, sds, strict=True)
     ]
+
+
+def _selection_columns(sweep: Sweep) -> dict[str, list[str]]:
+    """What `select` chose for each of its keys, the commonest first, with how often if it varied."""
+    selected = " ".join(map(str, sweep.rows["select"].dropna().unique())) if "select" in sweep.rows else ""
+    columns = {}
+    for name in dict.fromkeys(re.findall(r"[\w.]+", selected)):
+        if f"chosen.{name}" in sweep.rows:
+            choices = sweep.rows[f"chosen.{name}"].groupby(sweep.rows["configuration"])
+            columns[f"{name} chosen"] = [
+                ", ".join(
+                    as_text(value) + f" ({count})" * (len(counts) > 1) for value, count in counts.items()
+                )
+                or NOT_APPLICABLE
+                for counts in (own.value_counts() for _, own in choices)
+            ]
+    return columns
 
 
 def _reduction_columns(sweep: Sweep) -> dict[str, list[str]]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Arrays = Mapping[str, Array]
 
 COLUMN = "column."  # leads the name of each of the data's own columns
+PER_IMAGE = ("names", "files", "keys", "units", "truth", "predicted", "margin", "log_odds")
 _THUMBNAILS, _THUMBNAIL_SIDE = 12, 96
 _LEAST_LOG_ODDS = -30  # lower ones would vanish beside 1, and tie one class's scores but not the other's
 
@@ -107,5 +108,7 @@ def thumbnail(source: "Source", side: int) -> Array:
     """(side, side, 3) uint8: the whole picture, on white."""
     from PIL import Image, ImageOps
 
-    picture = Image.fromarray(np.uint8(255 * source.load(side, color=True).clip(0, 1) + 0.5))
+    from lvsgls.data.intensity import load_for_display
+
+    picture = Image.fromarray(np.uint8(255 * load_for_display(source, side, True).clip(0, 1) + 0.5))
     return np.asarray(ImageOps.pad(picture, (side, side), color="white"))

@@ -9,7 +9,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.figures import Exhibit
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.report import write_report
-from lvsgls.reporting.results import write_frame, write_results
+from lvsgls.reporting.results import frame_bytes, write_results
 from lvsgls.reporting.spreadsheet import restore_text
 from lvsgls.studies.records import write_record
 from tests.reporting.fabricate import ODD_NAMES, make_record, write_sweep
@@ -21,13 +21,12 @@ GRID = {"encoder": ["mean", "gls"], "descriptor": ["hog", "sift"]}
 def no_drawing(monkeypatch):
     """Rendering is most of a report's time, and one test covers it."""
 
-    def save(exhibit, folder):
-        paths = [folder / f"{exhibit.name}.{suffix}" for suffix in ("png", "pdf", "csv")]
-        for path in paths:
-            write_frame(path, exhibit.data)
-        return paths
+    def files(exhibit):
+        return {
+            f"figures/{exhibit.name}.{suffix}": frame_bytes(exhibit.data) for suffix in ("png", "pdf", "csv")
+        }
 
-    monkeypatch.setattr(Exhibit, "save", save)
+    monkeypatch.setattr(Exhibit, "files", files)
 
 
 def stems(folder):
@@ -47,11 +46,11 @@ def test_a_whole_report(tmp_path):
     assert {path.name for path in tmp_path.glob("figures/*")} == {
         f"{name}.{suffix}" for name in names for suffix in ("png", "pdf", "csv")
     }
-    assert stems(tmp_path / "tables") == {"results", "ablation"}
+    assert stems(tmp_path / "tables") == {"results", "ablation", "confident_errors", "always_wrong"}
     for pdf in tmp_path.glob("figures/*.pdf"):
         assert b"/Type3" not in pdf.read_bytes()
         assert b"/CIDFontType2" in pdf.read_bytes()
-    assert re.findall(r'src="(.{22})', page) == ["data:image/png;base64,"] * len(names)
+    assert re.findall(r'src="(?!data:image/jpeg)(.{22})', page) == ["data:image/png;base64,"] * len(names)
     assert not re.search("<b>|<script|https?:", page)
     assert all(text in page for text in ("A &lt;b&gt; note.", "&lt;script&gt;", "Synthetic data."))
     with (tmp_path / "figures/confusion.csv").open(encoding="utf-8") as file:
@@ -98,11 +97,11 @@ def test_a_kept_option_that_does_not_fit_is_noted(tmp_path, no_drawing):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"x": "encodr"}, "Choose from: descriptor, encoder"),
+        ({"x": "encodr"}, "Did you mean encoder"),
         ({"metric": "speed"}, "Choose from: accuracy"),
         ({"reference": "encoder=vlad"}, "Choose from: mean, gls"),
-        ({"x": "encoder", "hue": "encoder"}, "different settings"),
-        ({"x": "encoder", "average": ["encoder"]}, "both shown and averaged"),
+        ({"x": "encoder", "hue": "encoder"}, "both name encoder"),
+        ({"x": "encoder", "average": ["encoder"]}, "both name encoder"),
     ],
 )
 def test_wrong_options_write_nothing(tmp_path, options, message):

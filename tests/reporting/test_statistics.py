@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -75,7 +76,7 @@ def test_each_row_meets_its_own_reference(results):
 
 def test_by_default_a_large_sweep_changes_one_setting_at_a_time(results):
     table = ablation(results).query("dataset == 'scene15'")
-    assert list(table["against"]) == ["encoder=mean"] * 6 + ["descriptor=hog"]
+    assert Counter(table["against"]) == {"encoder=mean": 6, "encoder.grid=2": 2, "descriptor=hog": 1}
 
 
 def test_repeats_of_one_split_are_one_pair(tmp_path):

@@ -1,8 +1,9 @@
 import pytest
 
 from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.axes import swept_settings
 from lvsgls.reporting.results import load_results
-from lvsgls.reporting.sweeps import summarize, swept_settings
+from lvsgls.reporting.sweeps import summarize
 from lvsgls.studies.records import write_record
 from tests.reporting.fabricate import make_record, write_sweep
 

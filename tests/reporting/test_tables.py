@@ -11,8 +11,8 @@ def test_the_summary_has_mean_sd_the_papers_value_and_the_notes(tmp_path):
         write_record(tmp_path, make_record({}, trial, metrics={"accuracy": accuracy}, **fields))
     write_record(tmp_path, make_record({}, 3, status="failed", metrics={}))
     lines = [" ".join(line.split()) for line in summary_text(load_results(tmp_path)).splitlines()]
-    assert "accuracy (%) n paper's ours - paper's" in lines
-    assert "72.0 ± 2.0 3 74.5 ± 0.56 -2.5" in lines
+    assert "Mean per-class accuracy (%) 95% interval n failed paper's ours - paper's" in lines
+    assert "72.0 ± 2.0 58.9 to 85.1 3 1 74.5 ± 0.56 -2.5" in lines
     assert lines[-2:] == ["Note: Classes are cut to 80.", "Note: 1 of 4 trials failed and are left out."]
 
 
