@@ -15,4 +15,7 @@ group: null  # none: no groups
 split: null  # none: ignore a given split
 fold: null  # none: ignore given folds
 test_root: null  # a second set, to test on
+fill_down: null  # true: a table's empty cells take the value above
+match_case: null  # whether the labels a and A are two classes
+skip_missing: false  # true: leave out a table's rows whose file or label is missing
 find_copies: true  # unused: copies are looked for in dataset=folder only

@@ -1,109 +1,177 @@
-"""Labels from the names of folders: CLASS/..., train/CLASS/... or CLASS/train/..., under any wrappers."""
+"""Labels from the names of folders: CLASS/..., train/CLASS/... or CLASS/train/..., under any wrappers.
+
+Folders that can be read in another way too are refused, with a pattern for each reading.
+"""
 
 import re
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from lvsgls.core.errors import LvsglsError
-from lvsgls.data.listing import counted, printable, some
+from lvsgls.data.frame import Ambiguous, Frame, Reading, left_out
+from lvsgls.data.listing import printable, some
+from lvsgls.data.patterns import literal
+from lvsgls.data.sides import side_in, side_named
 
-_SIDE = re.compile(r"(?:.*[_ -])?(?:(train|test)(?:ing)?|(val)(?:id|idation)?)(?:[_ -]?(?:set|data|images))?")
+_UNLABELLED = re.compile(r"(?:test(?:ing)?|unlabell?ed|pred(?:ict)?)[_ -]?(?:set|data|images|\d+)?", re.I)
+_MOST_VARIANTS = 3
 
-# A file's path below the root, and the folders in it that are not yet accounted for.
-_File = tuple[str, list[str]]
-
-
-@dataclass(slots=True)
-class Entry:
-    """A labelled file."""
-
-    name: str
-    label: str
-    side: str = ""  # "train", "val" or "test" in a given split
-    group: str = ""
+_Folder = tuple[str, ...]  # the segments of a folder's path below the root
 
 
-@cache
-def side_named(word: str) -> str:
-    """One of "train", "val" and "test" for a name such as Training or test_set; otherwise empty."""
-    match = _SIDE.fullmatch(word.lower())
-    return match[1] or match[2] if match else ""
+class _Levels(NamedTuple):
+    """The segments of a folder's path that name its class and its side."""
+
+    label: int
+    side: int | None = None
 
 
-def label_by_folders(names: list[str]) -> tuple[list[Entry], list[str]]:
-    """The entries for paths below a root, and a note on the files that lie in no class folder."""
-    files = _unwrapped([(name, name.split("/")[:-1]) for name in names])
-    tops = {folders[0] for _, folders in files}
-    sides = {side_named(top) for top in tops}
-    sided = [(name, folders) for name, folders in files if len(folders) > 1 and side_named(folders[1])]
-    inner_sides = {side_named(folders[1]) for _, folders in sided}
+_Layout = dict[_Folder, _Levels]
+
+
+def read_folders(names: list[str], root: Path, strict: bool = True) -> Frame:
+    """The files that lie in class folders. If `strict`, folders with another reading are refused."""
+    parents = [name.rpartition("/")[0] for name in names]
+    sizes = Counter({tuple(parent.split("/")): size for parent, size in Counter(parents).items() if parent})
+    layout = _layout(sizes, root, strict)
+    label = {"/".join(folder): folder[levels.label] for folder, levels in layout.items()}
+    side = {"/".join(folder): folder[at.side] for folder, at in layout.items() if at.side is not None}
+    used = [parent for parent in parents if parent in label]
+    frame = Frame([name for name, parent in zip(names, parents, strict=True) if parent in label])
+    frame.add("folder", [label[parent] for parent in used], "label")
+    if side:
+        frame.add("side", [side[parent] for parent in used], "split")
+    if len(used) < len(names):
+        loose = [name for name, parent in zip(names, parents, strict=True) if parent not in label]
+        frame.notes.append(left_out(loose, "unlabelled file", "outside the class folders"))
+    if strict and len(set(label.values())) > 1:
+        _check_subfolders(layout, frame, root)
+    return frame
+
+
+def _layout(sizes: Counter[_Folder], root: Path, strict: bool) -> _Layout:
+    folders, top = _unwrapped(sizes, list(sizes), 0)
+    tops = {folder[top] for folder in folders}
+    sides = set(map(side_named, tops))
+    deep = [folder for folder in folders if len(folder) > top + 1]
+    sided = [folder for folder in deep if side_named(folder[top + 1])]
     # A lone "train" among other folders is a class of vehicles, unless it holds the classes itself.
-    if "train" in sides and (sides & {"val", "test"} or _only_train_has_classes(files)):
-        entries = _split_then_class(files)
-    elif len(sided) == len(files) or inner_sides > {"train"}:
-        entries = [Entry(name, folders[0], side_named(folders[1])) for name, folders in sided]
-    else:
-        _check_no_side_is_a_class(files)
-        entries = [Entry(name, folders[0]) for name, folders in files]
-    loose = sorted(set(names) - {entry.name for entry in entries})
-    note = f"Left out {counted(len(loose), 'file')} outside the class folders: {some(loose)}."
-    return entries, [note] if loose else []
+    if "train" in sides and (
+        sides & {"val", "test"} or set(deep) == {f for f in folders if side_named(f[top]) == "train"}
+    ):
+        layout = {}
+        for name in filter(side_named, tops):
+            inside, level = _unwrapped(sizes, [folder for folder in folders if folder[top] == name], top + 1)
+            layout |= dict.fromkeys(inside, _Levels(level, top))
+        return layout
+    if len(sided) == len(folders) or {side_named(folder[top + 1]) for folder in sided} > {"train"}:
+        return dict.fromkeys(sided, _Levels(top, top + 1))
+    if strict:
+        _check_no_class_holds_classes(folders, top, root)
+    classes = {name for name in tops if not _UNLABELLED.fullmatch(name)}
+    # Beside one other folder, as in control/ and test/, it is a class.
+    return {folder: _Levels(top) for folder in folders if folder[top] in classes or len(classes) < 2}
 
 
-def _unwrapped(files: list[_File]) -> list[_File]:
-    """The files that lie in folders, without the lone folders that only wrap the others."""
+def _unwrapped(sizes: Counter[_Folder], folders: list[_Folder], level: int) -> tuple[list[_Folder], int]:
+    """The first level from `level` on that is not a lone folder around the others, and the folders that reach it."""
     while True:
-        files = [file for file in files if file[1]]
-        deeper = sum(len(folders) > 1 for _, folders in files)
-        if len({folders[0] for _, folders in files}) != 1 or 2 * deeper <= len(files):
-            return files
-        files = [(name, folders[1:]) for name, folders in files]
+        folders = [folder for folder in folders if len(folder) > level]
+        deeper = sum(sizes[folder] for folder in folders if len(folder) > level + 1)
+        if len({folder[level] for folder in folders}) != 1 or 2 * deeper <= sum(sizes[f] for f in folders):
+            return folders, level
+        level += 1
 
 
-def _only_train_has_classes(files: list[_File]) -> bool:
-    return all((side_named(folders[0]) == "train") == (len(folders) > 1) for _, folders in files)
+def _check_no_class_holds_classes(folders: list[_Folder], top: int, root: Path) -> None:
+    """Refuse half of a given split, or the set again inside itself: a folder that holds the others' names."""
+    inside: dict[str, set[str]] = defaultdict(set)
+    for folder in folders:
+        inside[folder[top]].update(folder[top + 1 :])
+    tops = sorted(inside)
+    for name in tops:
+        if len(inside[name]) < 2:
+            continue
+        shared = inside[name] & (inside.keys() - {name})
+        half = side_named(name) and not shared
+        if half:
+            shared = inside[name] & set().union(*(inside[other] for other in tops if other != name))
+        if len(shared) < 2:
+            continue
+        around = folders[0][:top]
+        prefix = "".join(f"{literal(segment)}/" for segment in around)
+        readings: list[Reading] = [{"exclude": f"{prefix}{literal(name)}/**"}]
+        if half:
+            readings = [{"pattern": f"{prefix}{{split}}/{{label}}/**"}, {"pattern": f"{prefix}*/{{label}}/**"}]
+            readings[1:1] = _train_and_test(root.joinpath(*around), tops)
+        elif side_in(name):
+            readings.insert(0, {"test_root": str(root.joinpath(*around, name))})
+        raise Ambiguous(
+            f"The folder {printable(name)} seems to hold classes ({some(sorted(shared))}), "
+            + ("but there is no pair of train/ and test/." if half else "which also lie beside it."),
+            [*readings, {"pattern": f"{prefix}{{label}}/**"}],
+        )
 
 
-def _check_no_side_is_a_class(files: list[_File]) -> None:
-    """Refuse half of a given split: a folder named like a side, whose subfolders also occur outside it."""
-    places = {tuple(folders[:2]) for _, folders in files}
-    for top in sorted({place[0] for place in places if side_named(place[0])}):
-        inside = {place[-1] for place in places if place[0] == top}
-        if len(shared := inside & {name for place in places if place[0] != top for name in place}) > 1:
-            raise LvsglsError(
-                f"The folder {printable(top)} seems to hold classes ({some(sorted(shared))}), but there is no "
-                "pair of train/ and test/ folders. Make that pair, or rename the folder if it is a class."
-            )
+def _train_and_test(parent: Path, names: list[str]) -> list[Reading]:
+    """Of two folders, one to train on and one to test on."""
+    if len(names) != 2:
+        return []
+    train, test = sorted(names, key=lambda name: ["train", "val", "", "test"].index(side_in(name)))
+    return [{"root": str(parent / train), "test_root": str(parent / test)}]
 
 
-def _split_then_class(files: list[_File]) -> list[Entry]:
-    entries = []
-    for top in sorted({folders[0] for _, folders in files if side_named(folders[0])}):
-        inside = _unwrapped([(name, folders[1:]) for name, folders in files if folders[0] == top])
-        entries += [Entry(name, folders[0], side_named(top)) for name, folders in inside]
-    return entries
+def _check_subfolders(layout: _Layout, frame: Frame, root: Path) -> None:
+    """Refuse classes whose subfolders may be the true classes, or groups."""
+    usual = Counter(layout.values()).most_common(1)[0][0]
+    folders = [folder for folder, levels in layout.items() if levels == usual]
+    top, depth = usual.label, max(map(len, folders))
+    names = [sorted({folder[level] for folder in folders if len(folder) > level}) for level in range(depth)]
+    levels = [level for level in range(top + 1, depth) if level != usual.side and len(names[level]) > 1]
+    for level in levels:
+        pairs = {(folder[top], folder[level]) for folder in folders if len(folder) > level}
+        shared = sorted(name for name, count in Counter(name for _, name in pairs).items() if count > 1)
+        everywhere = all(len(folder) > level for folder in folders)
+        if len(shared) > 1 or (everywhere and len(names[level]) < len(names[top])):
+            seen = f"The same subfolders ({some(shared)}) lie in several folders ({some(names[top])})."
+        elif everywhere and _numbered(names[level]) and len(pairs) >= 2 * len(names[top]):
+            seen = f"The images lie in numbered subfolders ({some(names[level], 3)}), which may be groups."
+        else:
+            continue
+        start = [literal(at[0]) if len(at) == 1 else "*" for at in names[: max(levels) + 1]]
+        if usual.side is not None:
+            start[usual.side] = "{split}"
+        readings = list(_readings(start, names, top, levels))
+        if usual.side is None and all(map(side_in, names[top])):
+            readings.insert(0, _pattern(start, {top: "{split}", level: "{label}"}))
+        if usual.side is None:
+            readings += _train_and_test(root.joinpath(*folders[0][:top]), names[top])
+        if len({tuple(name.split("/")[level:]) for name in frame.names}) < 0.6 * len(frame):
+            # The same files in each: versions of one set.
+            versions = names[top][:_MOST_VARIANTS]
+            alone = [_pattern(start, {top: literal(name), level: "{label}"}) for name in versions]
+            readings = alone + readings if versions == names[top] else readings + alone[:1]
+        raise Ambiguous(seen, readings)
 
 
-def settle_sides(entries: list[Entry]) -> tuple[list[Entry], list[str]]:
-    """Bring a given split down to "train" and "test", or to none, with a note on what was changed."""
-    sides = {entry.side for entry in entries}
-    if sides <= {""}:
-        return entries, []
-    if "" in sides:
-        blank = [entry.name for entry in entries if not entry.side]
-        raise LvsglsError(f"The split column is empty for {some(blank)}. Fill it for all images or for none.")
-    if "train" not in sides:
-        raise LvsglsError("The given split has no training images. Mark some as train, or give no split.")
-    if sides == {"train"}:
-        note = "No labelled test images are given, so the training images are split at random."
-        return [Entry(entry.name, entry.label, "", entry.group) for entry in entries], [note]
-    if "test" not in sides:
-        for entry in entries:
-            entry.side = entry.side.replace("val", "test")
-        return entries, ["The given validation images serve as the test images."]
-    kept = [entry for entry in entries if entry.side != "val"]
-    note = (
-        f"Left out {counted(len(entries) - len(kept), 'given validation image')}: "
-        "settings are chosen inside the training images."
-    )
-    return kept, [note] if "val" in sides else []
+def _numbered(names: list[str]) -> bool:
+    return all(re.search(r"\d", name) for name in names)
+
+
+def _readings(start: list[str], names: list[list[str]], top: int, levels: list[int]) -> Iterator[Reading]:
+    """Each level as the classes, with the level of the most folders as the groups, and with no groups."""
+    varied = [top, *levels]
+    for label in sorted(varied, key=lambda level: _numbered(names[level]))[:3]:
+        group = max((level for level in varied if level != label), key=lambda level: len(names[level]))
+        role = "{fold}" if all(name.lower().startswith("fold") for name in names[group]) else "{group}"
+        yield _pattern(start, {label: "{label}", group: role})
+        if label == top or len(varied) == 2:
+            yield _pattern(start, {label: "{label}"})
+
+
+def _pattern(start: list[str], fields: dict[int, str]) -> Reading:
+    segments = [fields.get(level, segment) for level, segment in enumerate(start)]
+    while segments[-1] == "*":
+        segments.pop()
+    return {"pattern": "/".join([*segments, "**"])}

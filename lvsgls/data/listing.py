@@ -15,9 +15,10 @@ _CLUTTER_NAMES = frozenset(
 )
 # Files that lie beside pictures. Anything else that is not read may be a picture, so it is reported.
 _SIDE_SUFFIXES = frozenset(
-    {".txt", ".md", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".html", ".log", ".xlsx"}
-    | {".db", ".ini", ".xmp", ".aae", ".lnk", ".py", ".ipynb"}
+    {".md", ".xml", ".yaml", ".yml", ".html", ".log", ".db", ".ini", ".xmp", ".aae", ".lnk", ".py", ".ipynb"}
 )
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".lst", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm"})
+_INPUT_SUFFIXES = SUFFIXES | {ARRAY_SUFFIX}
 _SIDE_NAMES = frozenset({"readme", "license", "tmp"})
 
 
@@ -27,7 +28,7 @@ class Listing:
 
     inputs: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
-    tables: list[str] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)  # and other text, which may prove to be none
 
 
 def list_folder(root: Path, arrays: bool = False) -> Listing:
@@ -49,19 +50,25 @@ def list_folder(root: Path, arrays: bool = False) -> Listing:
         for name in sorted(entries):
             lower = name.lower()
             suffix = lower[lower.rfind(".") :]
-            if name.startswith(".") or lower in _CLUTTER_NAMES:
+            if name.startswith((".", "~$")) or lower in _CLUTTER_NAMES:
                 continue
             if entries[name].is_dir():
                 visit(entries[name].path, f"{prefix}{name}/", ancestors | {real})
             elif suffix in wanted:
                 listing.inputs.append(prefix + name)
-            elif suffix in (".csv", ".tsv"):
+            elif suffix in _TABLE_SUFFIXES:
                 listing.tables.append(prefix + name)
             elif suffix not in _SIDE_SUFFIXES and lower not in _SIDE_NAMES:
                 listing.unread.append(prefix + name)
 
     visit(str(root), "", frozenset())
     return listing
+
+
+def stem_of(name: str) -> str:
+    """A name without the extension of an image or an array. Other dots are part of it."""
+    dot = name.rfind(".")
+    return name[:dot] if dot > 0 and name[dot:].lower() in _INPUT_SUFFIXES else name
 
 
 def printable(name: str) -> str:

@@ -1,90 +1,166 @@
-"""Labels from a CSV file of path and label, with optional split and group columns."""
+"""Table files as rows of text cells: delimited text, JSON records and Excel workbooks."""
 
 import csv
 import io
+import json
 import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.layouts import Entry, side_named
+from lvsgls.data.listing import stem_of
 
-# The headings of each column, the preferred ones first.
-_HEADINGS = {
-    "path": ("path", "filepath", "imagepath", "file", "filename", "image"),
-    "label": ("label", "class", "category"),
-    "split": ("split", "set", "subset"),
-    "group": ("group", "groups", "groupid"),
-}
 _DELIMITERS = ",;\t|"
-_LINES_ABOVE_HEADER = 30
+_SAMPLED_LINES = 100
+_SAMPLED_BYTES = 1 << 16
+_MOST_BYTES = 1 << 30
+_MOST_CELLS = 200_000_000
+_JSON = (".json", ".jsonl", ".ndjson")
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
+_BUNDLES = (".npz", ".npy", ".h5", ".hdf5", ".mat", ".pkl", ".pt", ".tfrecord")
+_OTHER_TABLES = (".xls", ".ods", ".numbers", ".parquet", ".feather", ".arrow")
+_TOKEN = re.compile(r"""[^\s,;|"'/\\]+""")
 
 
-def label_by_table(path: Path) -> list[Entry]:
-    """One entry for each row. Cells stay text: 001 and NA are names."""
+class Grid(NamedTuple):
+    """The rows of a file or a sheet, all of one width. Cells stay text: 001 and NA are names."""
+
+    rows: list[list[str]]
+    sheet: str = ""
+    spaced: bool = False  # separated by spaces, which the last cell may hold too
+    first_line: int = 1
+
+
+def read_grids(path: Path) -> Iterator[Grid]:
+    """Each sheet of a workbook; or each way to cut a text into cells, the likeliest first."""
+    suffix = path.suffix.lower()
+    _check_is_table(path, suffix)
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise LvsglsError(f"{path} is too large for a table of labels: the limit is 1 GB.")
+        if suffix in (".xlsx", ".xlsm"):
+            yield from _sheets(path)
+            return
         text = path.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise LvsglsError(
-            f'{path} is not UTF-8 text. dataset.root must be a folder, or a table saved as "CSV UTF-8".'
-        ) from None
+        raise LvsglsError(f'{path} is not UTF-8 text. Save a table as "CSV UTF-8" or .xlsx.') from None
     except OSError as error:
         raise LvsglsError(f"Cannot read {path}: {error.strerror}.") from None
-    lines = list(io.StringIO(text))
-    above, delimiter, header = _find_header(path, lines)
-    columns = _columns(header)
-    if twice := [header[index] for index in columns.values() if header.count(header[index]) > 1]:
-        raise LvsglsError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
-    entries, faults = [], []
-    rows = csv.reader(lines[above + 1 :], delimiter=delimiter, skipinitialspace=True)
+    if suffix in _JSON:
+        yield _records(path, text)
+    elif text.strip():
+        lines = text.split("\n")
+        for delimiter in _likely_delimiters(lines):
+            yield Grid(_cut(path, text, delimiter, 1 + max(line.count(delimiter) for line in lines)))
+        yield Grid([[line.strip()] for line in lines])
+        yield Grid(_cut(path, text, r"\s+", max(len(line.split()) for line in lines)), spaced=True)
+
+
+def mentions(path: Path, stems: Collection[str]) -> bool:
+    """Whether a file may be a table of the files with these stems. It is quick, to pass over other text."""
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        return True
     try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and list(map(_heading, cells)) != header:
-                try:
-                    entries.append(_entry(cells, columns, len(header)))
-                except LvsglsError as fault:
-                    faults.append(f"line {above + 1 + rows.line_num}: {fault}")
-    except csv.Error as error:
-        faults.append(f"line {above + 1 + rows.line_num}: {error}")
-    if faults:
-        raise LvsglsError("\n  ".join([f"Correct or remove these rows of {path}:", *faults]))
-    return entries
+        with path.open("rb") as file:
+            text = file.read(_SAMPLED_BYTES).decode("utf-8", "replace").replace("\0", "")
+    except OSError:
+        return False
+    lines = [line for line in text.splitlines() if line.strip()]
+    hits = sum(
+        any(stem_of(token.strip()) in stems for token in _TOKEN.findall(line) + re.split(r'[,;|"\t/\\]', line))
+        for line in lines
+    )
+    if path.suffix.lower() == ".json":  # only a list of records is a table
+        return hits > 0 and text.lstrip("\ufeff \r\n\t").startswith("[")
+    return hits > (len(lines) / 2 if path.suffix.lower() == ".txt" else 0)
 
 
-def _heading(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
+def _check_is_table(path: Path, suffix: str) -> None:
+    if suffix in _ARCHIVES:
+        raise LvsglsError(f"{path} is an archive. Unpack it, and name the folder that it holds.")
+    if suffix in _BUNDLES:
+        raise LvsglsError(
+            f"{path} is a {suffix} file of arrays, not a folder or a table. Save each image as a file in the "
+            "folder of its class, or give the arrays to lvsgls.ImageClassifier in Python."
+        )
+    if suffix in _OTHER_TABLES:
+        raise LvsglsError(f'{path} is a {suffix} table, which is not read. Save it as "CSV UTF-8" or .xlsx.')
+    if stem_of(path.name) != path.name:
+        raise LvsglsError(f"{path} is one image. Name a folder of images, or a table of their labels.")
 
 
-def _columns(header: list[str]) -> dict[str, int]:
-    """The position of each known column."""
-    return {
-        column: header.index(heading)
-        for column, headings in _HEADINGS.items()
-        for heading in reversed(headings)
-        if heading in header
-    }
+def _likely_delimiters(lines: list[str]) -> list[str]:
+    """Those that cut half of the lines or more, by how many lines they cut alike."""
+    sample = [line[:_SAMPLED_BYTES] for line in lines if line.strip()]
+    sample = sample[:_SAMPLED_LINES]
+    scores = {}
+    for delimiter in _DELIMITERS:
+        widths = [len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in sample]
+        cut = Counter(width for width in widths if width > 1)
+        if 2 * cut.total() >= len(sample):
+            scores[delimiter] = cut.most_common(1)[0][::-1]
+    return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """The number of lines above the header, the delimiter under which it is one, and its headings."""
-    for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for delimiter in _DELIMITERS:
-            header = [_heading(cell) for cell in next(csv.reader([line[:65536]], delimiter=delimiter), [])]
-            if {"path", "label"} <= _columns(header).keys():
-                return above, delimiter, header
-    raise LvsglsError(f"{path} needs a header row that names the columns path and label.")
+def _cut(path: Path, text: str, separator: str, width: int) -> list[list[str]]:
+    import pandas as pd
+
+    if width * text.count("\n") > _MOST_CELLS:
+        raise LvsglsError(f"{path} is too large for a table of labels: it has over {_MOST_CELLS:,} cells.")
+    try:
+        return _cells(
+            pd.read_csv(
+                io.StringIO(text),
+                sep=separator,
+                names=range(width),
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        )
+    except pd.errors.ParserError as error:
+        raise LvsglsError(f"Cannot read {path}: a quote may be missing ({str(error).strip()}).") from None
 
 
-def _entry(cells: list[str], columns: dict[str, int], width: int) -> Entry:
-    if any(cells[width:]):
-        raise LvsglsError("it has more cells than the header; put quotes around text that holds a delimiter")
-    values = {column: cells[index] if index < len(cells) else "" for column, index in columns.items()}
-    for column in ("path", "label"):
-        if not values[column]:
-            raise LvsglsError(f"its {column} is empty")
-        if "\n" in values[column] or "\0" in values[column]:
-            raise LvsglsError(f"its {column} is not one line of text; a quote may be missing")
-    side = side_named(values.get("split", ""))
-    if values.get("split") and not side:
-        raise LvsglsError(f"its split is {values['split']!r}, not train, val or test")
-    return Entry(values["path"].replace("\\", "/"), values["label"], side, values.get("group", ""))
+def _cells(table: Any) -> list[list[str]]:
+    return [[_text(cell) for cell in row] for row in table.to_numpy(object).tolist()]
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, list):
+        return ", ".join(map(_text, cell))
+    return "" if cell is None or cell != cell else str(cell)
+
+
+def _sheets(path: Path) -> Iterator[Grid]:
+    import pandas as pd
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles and extensions that openpyxl drops
+            book = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except Exception as error:  # a damaged workbook raises many types
+        raise LvsglsError(f"Cannot read {path} as an Excel workbook: {error}.") from None
+    for name, sheet in book.items():
+        yield Grid(_cells(sheet), str(name))
+
+
+def _records(path: Path, text: str) -> Grid:
+    """JSON lines, or one list of records. pandas would turn whole numbers into floats where one is missing."""
+    listed = text.lstrip().startswith("[")
+    records = []
+    for number, line in enumerate([text] if listed else text.split("\n"), 1):
+        try:
+            value = json.loads(line.strip() or "{}")
+        except (ValueError, RecursionError) as error:
+            raise LvsglsError(f"Cannot read {path}: line {number} is not valid JSON ({error}).") from None
+        records += value if listed else [value]
+    if not all(isinstance(record, dict) for record in records):
+        raise LvsglsError(f'{path} must hold records such as {{"file_name": "a.png", "label": "cat"}}.')
+    header = list({key: None for record in records for key in record})
+    return Grid([header, *([_text(record.get(key)) for key in header] for record in records)], first_line=0)

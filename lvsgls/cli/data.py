@@ -1,0 +1,83 @@
+"""lvsgls data: show how a data set is read, and run nothing."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.paths import expanded
+from lvsgls.data.downloads import PUBLISHED
+from lvsgls.data.settings import DatasetSettings
+
+_NAMES = ("demo", *PUBLISHED, "folder")
+_TEXT = ("root", "test_root", "pattern", "exclude", "table", "path", "label", "group", "split", "fold")
+_WORDS = {"null": None, "true": True, "false": False}
+_USUAL: dict[str, dict[str, Any]] = {
+    "caltech101": {"test": 50, "subject": "objects"},
+    "folder": {"subject": "objects", "min_side": 160},
+}
+
+
+def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
+    """The settings that `ROOT [dataset=NAME] [dataset.KEY=VALUE ...]` stand for. ROOT may be a data set's name."""
+    keys = [f"dataset.{field.name}" for field in fields(DatasetSettings)]
+    roots, values = [], dict[str, Any]()
+    for argument in arguments:
+        key, equals, text = argument.partition("=")
+        key = key.lstrip("+")
+        if key in ("dataset", *keys) and equals:
+            name = key.partition(".")[2] or "name"
+            values[name] = _value(name, text)
+        elif not equals or expanded(argument).exists():
+            roots.append(argument)
+        else:
+            raise unknown_choice("setting", key, ["dataset", *keys[1:]])
+    if len(roots) > 1:
+        raise LvsglsError(
+            f"Name one data set, not {', '.join(roots[:3])}. Quote a path or a pattern that holds spaces or stars."
+        )
+    if roots and roots[0] in _NAMES[:-1] and not expanded(roots[0]).exists():
+        values.setdefault("name", roots[0])
+    elif roots:
+        values.setdefault("root", roots[0])
+    if not values.keys() & {"name", "root"}:
+        raise LvsglsError(f"Name a folder of images, a table of their labels, or one of {', '.join(_NAMES[:-1])}.")
+    if (name := values.setdefault("name", "folder")) not in _NAMES:
+        raise unknown_choice("dataset", name, _NAMES)
+    return DatasetSettings(**_USUAL.get(name, {}) | values)
+
+
+def _value(name: str, text: str) -> Any:
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":  # quoted for Hydra, or by no shell
+        return text[1:-1]
+    if name in _TEXT:
+        return None if text == "null" else text
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)
+
+
+def data(arguments: Sequence[str]) -> int:
+    """lvsgls data ROOT [dataset.KEY=VALUE ...] [output=PAGE.html]"""
+    from lvsgls.data.dataset import load_dataset
+    from lvsgls.data.overview import overview
+    from lvsgls.reporting.data_page import page_path, write_data_page
+    from lvsgls.storage.cache import Cache
+
+    outputs = [argument.removeprefix("output=") for argument in arguments if argument.startswith("output=")]
+    settings = dataset_settings([argument for argument in arguments if not argument.startswith("output=")])
+    page = page_path(expanded(outputs[-1])) if outputs else None
+    try:
+        dataset = load_dataset(settings, cache=Cache())
+    except LvsglsError as error:
+        if ".npy" not in str(error):
+            raise
+        dataset = load_dataset(settings, arrays=True)  # saved arrays with no images
+    print(overview(dataset, settings))
+    if page:
+        write_data_page(dataset, settings, page)
+        print(f"\nPage: {page}")
+    return 0

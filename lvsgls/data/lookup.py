@@ -1,0 +1,70 @@
+"""From a table's cell to a file. A cell may lack the file's folders and its extension."""
+
+import os
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from lvsgls.core.paths import expanded
+from lvsgls.data.listing import stem_of
+
+_MOST_FOREIGN_FOLDERS = 12
+
+
+class Lookup:
+    """Finds files below `root`. `listed` gives their names, and is called only if a path does not lead to a file."""
+
+    def __init__(self, root: Path, listed: Callable[[], list[str]]) -> None:
+        self.root, self._listed = root, listed
+        self._by_tail: dict[int, dict[str, list[str]]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self._listed()
+
+    def fits(self, cell: str, folder: str = "", skip: int = 0) -> list[str]:
+        """The files that a cell may mean, in a table that lies in `folder`, less its first `skip` folders."""
+        path = cell.replace("\\", "/")
+        path = path.split("/", skip)[-1] if path.count("/") >= skip else ""
+        if not path or "\0" in path:
+            return []
+        for start in dict.fromkeys([folder, ""]):
+            name = posixpath.normpath(path if path.startswith("~/") else posixpath.join(start, path))
+            if "." in path and os.path.isfile(os.path.join(self.root, os.path.expanduser(name))):  # noqa: PTH
+                return [name]
+        tail = _key(posixpath.normpath(path).lstrip("/"))
+        found = self._tails(tail.count("/") + 1).get(stem_of(tail), [])
+        if len(found) > 1:
+            found = [name for name in found if _key(name).endswith(tail)] or found
+            found = [name for name in found if name.startswith(f"{folder}/")] or found
+            found = [name for name in found if stem_of(_key(name)) == stem_of(tail)] or found
+        return found
+
+    def foreign_folders(self, cells: Sequence[str], folder: str = "") -> int:
+        """How many folders to drop from every cell, as of paths on another machine, for the most to fit."""
+        if any(self.fits(cell, folder) for cell in cells):
+            return 0
+        depth = max((cell.count("/") + cell.count("\\") for cell in cells), default=0)
+        return max(
+            range(min(depth, _MOST_FOREIGN_FOLDERS) + 1),
+            key=lambda skip: sum(len(self.fits(cell, folder, skip)) == 1 for cell in cells),
+        )
+
+    def outside(self, path: str) -> list[str]:
+        """The name from the root of a file that is named from the working folder, if there is one."""
+        return [Path(os.path.relpath(expanded(path), self.root)).as_posix()] if expanded(path).is_file() else []
+
+    def _tails(self, segments: int) -> dict[str, list[str]]:
+        if segments not in self._by_tail:
+            index = defaultdict(list)
+            for name in self.names:
+                index["/".join(stem_of(_key(name)).split("/")[-segments:])].append(name)
+            self._by_tail[segments] = index
+        return self._by_tail[segments]
+
+
+def _key(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
