@@ -41,7 +41,9 @@ def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
     elif roots:
         values.setdefault("root", roots[0])
     if not values.keys() & {"name", "root"}:
-        raise LvsglsError(f"Name a folder of images, a table of their labels, or one of {', '.join(_NAMES[:-1])}.")
+        raise LvsglsError(
+            f"Name a folder of images, a table of their labels, or one of {', '.join(_NAMES[:-1])}."
+        )
     if (name := values.setdefault("name", "folder")) not in _NAMES:
         raise unknown_choice("dataset", name, _NAMES)
     return DatasetSettings(**_USUAL.get(name, {}) | values)

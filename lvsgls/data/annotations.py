@@ -39,7 +39,9 @@ def named_tables(setting: str, candidates: list[str], lookup: Lookup) -> list[st
     return list(dict.fromkeys(names))
 
 
-def families_of(names: Iterable[str], read: Callable[[str], list[Table]], lookup: Lookup, settings: DatasetSettings) -> list[Family]:
+def families_of(
+    names: Iterable[str], read: Callable[[str], list[Table]], lookup: Lookup, settings: DatasetSettings
+) -> list[Family]:
     """The families of tables that must all be read."""
     tables = []
     for name in names:
@@ -55,7 +57,9 @@ def _families(tables: list[Table]) -> list[Family]:
         folder, _, file = table.name.rpartition("/")
         # Tables that lie one in each folder, as of a class, are alike but for numbers.
         alone = not table.side and folder and sum(t.name.startswith(f"{folder}/") for t in tables) == 1
-        families[re.sub(r"\d+", "", file) if alone else without_sides(table.name), bool(table.side)].append(table)
+        families[re.sub(r"\d+", "", file) if alone else without_sides(table.name), bool(table.side)].append(
+            table
+        )
     for family in families.values():
         if any("trainval" not in t.name.lower() and t.side == "train" for t in family):
             family[:] = [table for table in family if "trainval" not in table.name.lower()]
@@ -71,18 +75,26 @@ def _files(family: Family) -> list[str]:
 
 
 def _headings(family: Family) -> set[str]:
-    return {heading(name) for table in family for name in table.frame.columns if name != table.frame.roles["path"]}
+    return {
+        heading(name) for table in family for name in table.frame.columns if name != table.frame.roles["path"]
+    }
 
 
 def discover(
-    candidates: list[str], read: Callable[[str], list[Table]], lookup: Lookup, settings: DatasetSettings, needed: bool
+    candidates: list[str],
+    read: Callable[[str], list[Table]],
+    lookup: Lookup,
+    settings: DatasetSettings,
+    needed: bool,
 ) -> list[Family]:
     """The families to read where none is named. `needed` says that the paths alone cannot do."""
     main = [name for name in candidates if name.lower() == "labels.csv"]
     images = set(map(stem_of, lookup.names)) if candidates else set()
     stems = {stem.rpartition("/")[2] for stem in images}
     # A text named after one image, such as its boxes or its caption, is no table of them all.
-    others = [n for n in candidates if n.rpartition("/")[2].rpartition(".")[0] not in stems or n.endswith(".csv")]
+    others = [
+        n for n in candidates if n.rpartition("/")[2].rpartition(".")[0] not in stems or n.endswith(".csv")
+    ]
     others = [name for name in others if name not in main and "submission" not in name.lower()]
     tables, failures = [], []
     for name in sorted(others, key=lambda name: name.count("/"))[:_MOST_TABLES]:
@@ -103,8 +115,14 @@ def discover(
         raise Ambiguous(str(failures[0]), [{"table": NONE}])
     elif needed and not families:
         delimited = [name for name in others if name.lower().endswith((".csv", ".tsv"))]
-        return families_of(delimited, read, lookup, settings) if len(delimited) == 1 and not settings.pattern else []
-    if named := [s for s in (settings.label, settings.group, settings.split, settings.fold) if s not in (None, NONE)]:
+        return (
+            families_of(delimited, read, lookup, settings)
+            if len(delimited) == 1 and not settings.pattern
+            else []
+        )
+    if named := [
+        s for s in (settings.label, settings.group, settings.split, settings.fold) if s not in (None, NONE)
+    ]:
         wholes = [f for f in wholes if all(column_named(f[0].frame, name) for name in named)] or wholes
     if len(splits) == 1 and not main:  # a table of all the images, beside the same for each side
         wholes = [family for family in wholes if not _headings(family) <= _headings(splits[0])]
@@ -115,7 +133,10 @@ def discover(
         names = [name for family in splits + wholes for name in _files(family)]
         raise Ambiguous(
             f"Several tables or lists describe the images: {some(names, 6)}.",
-            [*({"table": ",".join(map(literal, _files(f)))} for f in choices[:_MOST_READINGS]), {"table": NONE}],
+            [
+                *({"table": ",".join(map(literal, _files(f)))} for f in choices[:_MOST_READINGS]),
+                {"table": NONE},
+            ],
         )
     return wholes + splits
 
@@ -123,7 +144,9 @@ def discover(
 def _describes(family: Family, images: int, needed: bool) -> bool:
     """Whether the family is about the set as a whole, and is no program's output."""
     headings = _headings(family)
-    if headings & _OUTPUT_HEADINGS or ("score" in headings and sum(h.startswith("score") for h in headings) > 2):
+    if headings & _OUTPUT_HEADINGS or (
+        "score" in headings and sum(h.startswith("score") for h in headings) > 2
+    ):
         return False
     rows = sum(len(table.frame) for table in family)
     found = rows - sum(len(table.missing) for table in family)
@@ -154,7 +177,9 @@ def table_frame(families: list[Family], skip_missing: bool) -> Frame:
             [{"skip_missing": True}],
         )
     frames = [_family_frame(family) for family in sorted(families, key=_is_split)]
-    frames = [f.without([name in missing for name in f.names], "row", "whose file is missing") for f in frames]
+    frames = [
+        f.without([name in missing for name in f.names], "row", "whose file is missing") for f in frames
+    ]
     frame = frames[0]
     for other in frames[1:]:
         if set(frame.names).isdisjoint(other.names):
@@ -169,7 +194,9 @@ def _one_of_each(found: list[str]) -> list[Reading]:
     paths = [name.split("/") for name in found]
     level = next(level for level, names in enumerate(zip_longest(*paths)) if len(set(names)) > 1)
     patterns = [
-        f"{literal('/'.join(path[: level + 1]))}/**" if level + 1 < len(path) else f"*.{path[-1].rpartition('.')[2]}"
+        f"{literal('/'.join(path[: level + 1]))}/**"
+        if level + 1 < len(path)
+        else f"*.{path[-1].rpartition('.')[2]}"
         for path in paths[:4]
     ]
     return [{"exclude": ",".join(other for other in patterns if other != kept)} for kept in patterns]
@@ -179,9 +206,12 @@ def _family_frame(family: Family) -> Frame:
     frames = []
     for table in family:
         frame = table.frame.take(range(len(table.frame)))
-        own_split = any(heading(name) in HEADINGS["split"] and all(map(side_in, set(values))) for name, values in frame.columns.items())
+        own_split = any(
+            heading(name) in HEADINGS["split"] and all(map(side_in, set(values)))
+            for name, values in frame.columns.items()
+        )
         if len({member.side for member in family}) > 1 and not own_split:
-            frame.add("list", [table.side] * len(frame), "split")
+            frame.add("table name", [table.side] * len(frame), "split")
         frames.append(replace(frame, notes=frame.notes[:1] if table is family[0] else []))
     return stacked(frames)
 

@@ -1,11 +1,13 @@
 """A labelled set of images, in an order that follows from its content alone."""
 
+from __future__ import annotations
+
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +25,9 @@ from lvsgls.data.saved import arrays_of, images_of, is_array
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import Source, check_readable
 from lvsgls.data.usable import TEST, given_sides, leaked_images, pictures
-from lvsgls.storage.cache import Cache
+
+if TYPE_CHECKING:
+    from lvsgls.storage.cache import Cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +94,10 @@ class Dataset:
     @cached_property
     def conflicts(self) -> list[tuple[int, int]]:
         """The pairs of indices of copies of one picture that have different labels."""
-        return [(int(self.pictures[row]), int(row)) for row in np.flatnonzero(self.labels != self.labels[self.pictures])]
+        return [
+            (int(self.pictures[row]), int(row))
+            for row in np.flatnonzero(self.labels != self.labels[self.pictures])
+        ]
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -112,7 +119,9 @@ class Dataset:
             left_out = int((tested & leaked).sum())
             sizes = np.bincount(self.labels[tested & ~leaked], minlength=len(self.classes))
             if untested := [name for name, size in zip(self.classes, sizes, strict=True) if not size]:
-                notes.append(f"The given split has no test image of {some(untested)}. The mean is over the other classes.")
+                notes.append(
+                    f"The given split has no test image of {some(untested)}. The mean is over the other classes."
+                )
         return {
             "fingerprint": self.fingerprint,
             "images": len(self),
@@ -139,9 +148,17 @@ def load_dataset(
         return _load_demo(settings, arrays)
     reader = Reader(arrays, one_class)
     frame = reader.read(settings)
-    places = [reader.place(settings, key) for key in ("root", "test_root") if key == "root" or settings.test_root]
-    if (published := PUBLISHED.get(settings.name)) and len(frame) != published.images and not settings.reading():
-        frame.notes.append(f"This copy of {published.title} has {len(frame):,} of the {published.images:,} images.")
+    places = [
+        reader.place(settings, key) for key in ("root", "test_root") if key == "root" or settings.test_root
+    ]
+    if (
+        (published := PUBLISHED.get(settings.name))
+        and len(frame) != published.images
+        and not settings.reading()
+    ):
+        frame.notes.append(
+            f"This copy of {published.title} has {len(frame):,} of the {published.images:,} images."
+        )
     saved = None
     if frame.tables and all(map(is_array, frame.names)) and (images := images_of(frame.names, places[0])):
         saved, frame.names = frame.names, images
@@ -159,8 +176,12 @@ def load_dataset(
     place = os.path.abspath(expanded(settings.root or places[0].root))  # noqa: PTH100
     identity = f"{settings.name}{' arrays' * (arrays and only_arrays)}:{printable(place)}"
     if reading := settings.reading():  # each reading of one root is a data set of its own
-        identity += f" {as_arguments(reading | ({'test_root': places[1].root} if settings.test_root else {}))}"
-    unread = [name for place in places if place.root.is_dir() and not frame.tables for name in place.listing.unread]
+        identity += (
+            f" {as_arguments(reading | ({'test_root': places[1].root} if settings.test_root else {}))}"
+        )
+    unread = [
+        name for place in places if place.root.is_dir() and not frame.tables for name in place.listing.unread
+    ]
     try:
         dataset = _assemble(sources, frame, identity=identity, unread=unread)
         return dataset if only_arrays else _inspected(dataset, settings, cache)
@@ -206,7 +227,9 @@ def _assemble(sources: list[Source], frame: Frame, **details: Any) -> Dataset:
     sides = frame.values("split")
     rows = [
         (number[label], source.digest, side == "test", side == "val", fold)
-        for label, source, side, fold in zip(frame.values("label"), sources, sides, frame.values("fold"), strict=True)
+        for label, source, side, fold in zip(
+            frame.values("label"), sources, sides, frame.values("fold"), strict=True
+        )
     ]
     groups = np.zeros(len(rows), np.int64)
     if grouped := any(frame.values("group")):

@@ -19,7 +19,9 @@ def label_patterns(names: list[str]) -> Iterator[Reading]:
     if not names:
         return
     tops = {side_named(name.partition("/")[0]) if "/" in name else "" for name in names}
-    start = "{split}/**/" if "train" in tops and "" not in tops else "**/" if any("/" in n for n in names) else ""
+    start = (
+        "{split}/**/" if "train" in tops and "" not in tops else "**/" if any("/" in n for n in names) else ""
+    )
     if start.startswith("{"):
         names = [name for name in names if side_named(name.partition("/")[0]) == "train"]
     stems = [name.rpartition("/")[2].rpartition(".")[0] for name in names]
@@ -41,7 +43,9 @@ def label_patterns(names: list[str]) -> Iterator[Reading]:
 
 def check_no_groups_in_names(frame: Frame) -> None:
     """Refuse class folders whose files are named by patient or the like, several to each."""
-    matches = [_GROUP_ID.search(name) for name in frame.names[:1]] and list(map(_GROUP_ID.search, frame.names))
+    matches = [_GROUP_ID.search(name) for name in frame.names[:1]] and list(
+        map(_GROUP_ID.search, frame.names)
+    )
     found = [(m[1], m[2], label) for m, label in zip(matches, frame.values("label"), strict=True) if m]
     if len(found) == len(frame) and len(set(found)) < 0.75 * len(found):
         word, _, label = found[0]

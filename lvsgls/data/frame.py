@@ -60,7 +60,9 @@ class Frame:
         if not any(unwanted):
             return self
         kept = self.take([row for row, out in enumerate(unwanted) if not out])
-        kept.notes.append(left_out([n for n, out in zip(self.names, unwanted, strict=True) if out], noun, reason))
+        kept.notes.append(
+            left_out([n for n, out in zip(self.names, unwanted, strict=True) if out], noun, reason)
+        )
         return kept
 
 

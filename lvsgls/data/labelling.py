@@ -6,7 +6,7 @@ from pathlib import Path
 from lvsgls.data.annotations import Family, discover, families_of, named_tables, table_frame
 from lvsgls.data.file_names import check_no_groups_in_names
 from lvsgls.data.frame import Ambiguous, Frame, correspond, joined, left_out
-from lvsgls.data.layouts import read_folders
+from lvsgls.data.layouts import check_one_reading, read_folders
 from lvsgls.data.listing import counted, some
 from lvsgls.data.lookup import Lookup
 from lvsgls.data.masks import check_no_masks
@@ -27,14 +27,17 @@ def read_frame(place: Place, settings: DatasetSettings, test_folder: str | None 
     if frame is None:
         frame = _from_paths(lookup.names, place.folder, settings)
     if place.root.is_dir():
-        if frame.tables and (unnamed := sorted(set(lookup.names) - set(frame.names))) and not frame.notes:
+        named = {name for family in families for table in family for name in table.frame.names}
+        if frame.tables and (unnamed := [name for name in lookup.names if name not in named]):
             frame.notes.append(left_out(unnamed, "image", "that no table names"))
         if dropped := excluded(settings.exclude, place.listing.inputs):
             frame.notes.append(left_out(sorted(dropped), "image", "that dataset.exclude matches"))
         elif settings.exclude not in (None, NONE):
             frame.notes.append(f"dataset.exclude={settings.exclude} matches no image.")
         listed = {table.name for family in families for table in family}
-        unused = [name for name in place.listing.tables if name.lower().endswith(_PLAIN_TABLES) or name in listed]
+        unused = [
+            name for name in place.listing.tables if name.lower().endswith(_PLAIN_TABLES) or name in listed
+        ]
         if settings.table is None and (unused := [name for name in unused if name not in frame.tables]):
             frame.notes.append(f"Not used: {some(unused, 3)}. To read a table, name it in dataset.table.")
     return frame
@@ -55,7 +58,7 @@ def _tables(place: Place, lookup: Lookup, settings: DatasetSettings) -> tuple[li
     if settings.pattern:
         labelled = "label" in fields or settings.label is not None
     else:
-        labelled = len(set(read_folders(lookup.names, place.folder, strict=False).values("label"))) > 1
+        labelled = len(set(read_folders(lookup.names).values("label"))) > 1
     families = discover(place.listing.tables, read, lookup, settings, not labelled or bool(columns - fields))
     asked = any(table.name.lower() == "labels.csv" for family in families for table in family)
     return families, asked or not labelled or bool(columns - fields - {settings.path})
@@ -63,12 +66,11 @@ def _tables(place: Place, lookup: Lookup, settings: DatasetSettings) -> tuple[li
 
 def _from_paths(names: list[str], root: Path, settings: DatasetSettings) -> Frame:
     own = settings.name == "folder"  # the published sets are known to have one reading
-    if settings.pattern:
-        frame = read_pattern(settings.pattern, names)
-    else:
-        frame = read_folders(names, root, strict=own)
+    frame = read_pattern(settings.pattern, names) if settings.pattern else read_folders(names)
     if own and settings.exclude is None:
         check_no_masks(frame.names, root)
+    if own and not settings.pattern:
+        check_one_reading(names, root)
     assign_roles(frame, settings)
     if "label" not in frame.roles:
         raise Ambiguous(
@@ -80,7 +82,9 @@ def _from_paths(names: list[str], root: Path, settings: DatasetSettings) -> Fram
     return frame
 
 
-def _from_tables(families: list[Family], asked: bool, lookup: Lookup, settings: DatasetSettings) -> Frame | None:
+def _from_tables(
+    families: list[Family], asked: bool, lookup: Lookup, settings: DatasetSettings
+) -> Frame | None:
     """The tables' frame, with what the paths add. None if nobody asked for tables and they would only lose images."""
     frame = table_frame(families, settings.skip_missing or not asked)
     dropped = excluded(settings.exclude, frame.names)
@@ -98,7 +102,11 @@ def _from_tables(families: list[Family], asked: bool, lookup: Lookup, settings: 
     if from_paths and settings.exclude is None:
         check_no_masks(frame.names, lookup.root)
     if not asked and from_paths and listed < len(lookup.names):
-        table_roles = {role for role, name in frame.roles.items() if name != "side" and f"{{{name}}}" not in (settings.pattern or "")}
+        table_roles = {
+            role
+            for role, name in frame.roles.items()
+            if name != "side" and f"{{{name}}}" not in (settings.pattern or "")
+        }
         if not table_roles & {"split", "group", "fold"}:
             return None
     return frame
@@ -106,8 +114,7 @@ def _from_tables(families: list[Family], asked: bool, lookup: Lookup, settings: 
 
 def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettings) -> Frame:
     """The frame with the folders' classes and sides, where its tables give none or the same."""
-    inside = [name for name in frame.names if not name.startswith(("/", "../", "~/"))]
-    folders = read_folders(inside if len(inside) == len(frame) else frame.names, root, strict=False)
+    folders = read_folders(frame.names)
     class_of = dict(zip(folders.names, folders.values("label"), strict=True))
     classes = [class_of.get(name, "") for name in frame.names]
     if settings.label == "folder" and "folder" not in frame.columns:
@@ -119,7 +126,7 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
             pass
         elif not rivals or any(correspond(classes, frame.columns[name]) for name in rivals):
             if not rivals:
-                read_folders(frame.names, root)  # which must have one reading
+                check_one_reading(frame.names, root)
             frame.add("folder", classes, "label")
         else:
             raise Ambiguous(
@@ -131,20 +138,26 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
         frame = frame.without([not name for name in classes], "unlabelled file", "outside the class folders")
     if settings.split is None and not {"split", "fold"} & frame.roles.keys():
         sides = [next(filter(side_named, name.split("/")[:-1]), "") for name in frame.names]
-        if "" not in sides and set(map(side_named, sides)) > {"train"} and not correspond(sides, frame.values("label")):
+        if (
+            "" not in sides
+            and set(map(side_named, sides)) > {"train"}
+            and not correspond(sides, frame.values("label"))
+        ):
             frame.add("side", sides, "split")
     return frame
 
 
 def _choose_only_label(frame: Frame) -> None:
     """A table's one other column is the label. Between several, the user must choose."""
-    spare = spare_columns(frame)
+    counting = [[str(row + start) for row in range(len(frame))] for start in (0, 1)]
+    spare = [name for name in spare_columns(frame) if frame.columns[name] not in counting]
     if len(spare) == 1 and (spare == label_candidates(frame) or len(frame) == 1):
         frame.roles["label"] = spare[0]
         return
     columns = [
         f"{number} {'' if name.startswith('column_') else f'{name} '}({some(list(dict.fromkeys(values)), 2)})"
         for number, (name, values) in enumerate(frame.columns.items(), 1)
+        if name != "table name"
     ]
     groups = [frame.roles["group"]] if "group" in frame.roles else []
     raise Ambiguous(

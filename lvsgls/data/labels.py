@@ -39,8 +39,16 @@ def _without_unlabelled_sides(frame: Frame) -> Frame:
     sides, held = frame.values("split"), defaultdict(set)
     for side, label in set(zip(sides, frame.values("label"), strict=True)):
         held[side].add(label.casefold())
-    unlabelled = {side for side in ("val", "test") if len(held[side]) == 1 and held["train"] and not held[side] & held["train"]}
-    return frame.without([side in unlabelled for side in sides], "unlabelled test image") if unlabelled else frame
+    unlabelled = {
+        side
+        for side in ("val", "test")
+        if len(held[side]) == 1 and held["train"] and not held[side] & held["train"]
+    }
+    return (
+        frame.without([side in unlabelled for side in sides], "unlabelled test image")
+        if unlabelled
+        else frame
+    )
 
 
 def _check_rows(frame: Frame) -> None:
@@ -68,7 +76,9 @@ def _once_each(frame: Frame) -> Frame:
         if len(found := sorted({labels[row] for row in rows})) > 1
     ]:
         raise faults_error(faults, ", so that each image has one label")
-    once = frame.take([min(rows, key=lambda row: (*_SIDES, "").index(sides[row])) for rows in rows_of.values()])
+    once = frame.take(
+        [min(rows, key=lambda row: (*_SIDES, "").index(sides[row])) for rows in rows_of.values()]
+    )
     both = sum(len({sides[row] for row in rows}) > 1 for rows in rows_of.values())
     once.notes.append(
         f"Left out {counted(len(frame) - len(once), 'row')} whose image is named before."
@@ -79,7 +89,11 @@ def _once_each(frame: Frame) -> Frame:
 
 def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
     """`frame` to train on and all of `test` to test on. `prefix` leads from the first's root to the second's."""
-    frame = frame.without([side == "test" for side in frame.values("split")], "given test image", "for those of dataset.test_root")
+    frame = frame.without(
+        [side == "test" for side in frame.values("split")],
+        "given test image",
+        "for those of dataset.test_root",
+    )
     known = {label.casefold() for label in frame.values("label")}
     unknown = sorted({label for label in test.values("label") if label.casefold() not in known})
     if len(unknown) == len(set(test.values("label"))):
@@ -92,7 +106,10 @@ def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
         test.notes.append("All sides of dataset.test_root are tested on.")
     outside = [label in unknown for label in test.values("label")]
     test = test.without(outside, "test image", f"of classes that do not train ({some(unknown)})")
-    for part, sides in ((frame, [side or "train" for side in frame.values("split")]), (test, ["test"] * len(test))):
+    for part, sides in (
+        (frame, [side or "train" for side in frame.values("split")]),
+        (test, ["test"] * len(test)),
+    ):
         part.columns.pop(part.roles.pop("split", ""), None)
         part.roles.pop("fold", None)
         part.add("side", sides, "split")
@@ -135,7 +152,9 @@ def _settle_case(frame: Frame, match_case: bool | None) -> None:
     named = some([" and ".join(map(repr, labels)) for labels in twins], 3)
     pairs = set(zip(frame.values("split"), frame.values("label"), strict=True))
     # Where each side keeps to one spelling, as in train/Cat and test/cat, they can only be one class.
-    if match_case is None and len({(side, " ".join(label.casefold().split())) for side, label in pairs}) < len(pairs):
+    if match_case is None and len(
+        {(side, " ".join(label.casefold().split())) for side, label in pairs}
+    ) < len(pairs):
         raise Ambiguous(
             f"Some labels differ only in letter case or spaces: {named}.",
             [{"match_case": False}, {"match_case": True}],
@@ -155,7 +174,8 @@ def _settle_sides(frame: Frame, one_class: bool) -> Frame:
     if "" in sides:
         blank = [name for name, side in zip(frame.names, values, strict=True) if not side]
         raise Ambiguous(
-            f"The split column is empty for {some(blank)}. Fill it for all images or for none.", [{"split": NONE}]
+            f"The split column is empty for {some(blank)}. Fill it for all images or for none.",
+            [{"split": NONE}],
         )
     if "train" not in sides:
         raise Ambiguous("The given split has no training images. Mark some as train.", [{"split": NONE}])

@@ -30,11 +30,10 @@ class _Levels(NamedTuple):
 _Layout = dict[_Folder, _Levels]
 
 
-def read_folders(names: list[str], root: Path, strict: bool = True) -> Frame:
-    """The files that lie in class folders. If `strict`, folders with another reading are refused."""
+def read_folders(names: list[str]) -> Frame:
+    """The files that lie in class folders, with the columns "folder" and, in a given split, "side"."""
     parents = [name.rpartition("/")[0] for name in names]
-    sizes = Counter({tuple(parent.split("/")): size for parent, size in Counter(parents).items() if parent})
-    layout = _layout(sizes, root, strict)
+    layout = _layout(_sizes(parents))
     label = {"/".join(folder): folder[levels.label] for folder, levels in layout.items()}
     side = {"/".join(folder): folder[at.side] for folder, at in layout.items() if at.side is not None}
     used = [parent for parent in parents if parent in label]
@@ -45,12 +44,24 @@ def read_folders(names: list[str], root: Path, strict: bool = True) -> Frame:
     if len(used) < len(names):
         loose = [name for name, parent in zip(names, parents, strict=True) if parent not in label]
         frame.notes.append(left_out(loose, "unlabelled file", "outside the class folders"))
-    if strict and len(set(label.values())) > 1:
-        _check_subfolders(layout, frame, root)
     return frame
 
 
-def _layout(sizes: Counter[_Folder], root: Path, strict: bool) -> _Layout:
+def check_one_reading(names: list[str], root: Path) -> None:
+    """Refuse folders that `read_folders` might misread."""
+    sizes = _sizes([name.rpartition("/")[0] for name in names])
+    layout = _layout(sizes)
+    if all(levels.side is None for levels in layout.values()):
+        _check_no_class_holds_classes(*_unwrapped(sizes, list(sizes), 0), root)
+    if len({folder[levels.label] for folder, levels in layout.items()}) > 1:
+        _check_subfolders(layout, names, root)
+
+
+def _sizes(parents: list[str]) -> Counter[_Folder]:
+    return Counter({tuple(parent.split("/")): size for parent, size in Counter(parents).items() if parent})
+
+
+def _layout(sizes: Counter[_Folder]) -> _Layout:
     folders, top = _unwrapped(sizes, list(sizes), 0)
     tops = {folder[top] for folder in folders}
     sides = set(map(side_named, tops))
@@ -67,8 +78,6 @@ def _layout(sizes: Counter[_Folder], root: Path, strict: bool) -> _Layout:
         return layout
     if len(sided) == len(folders) or {side_named(folder[top + 1]) for folder in sided} > {"train"}:
         return dict.fromkeys(sided, _Levels(top, top + 1))
-    if strict:
-        _check_no_class_holds_classes(folders, top, root)
     classes = {name for name in tops if not _UNLABELLED.fullmatch(name)}
     # Beside one other folder, as in control/ and test/, it is a class.
     return {folder: _Levels(top) for folder in folders if folder[top] in classes or len(classes) < 2}
@@ -103,7 +112,10 @@ def _check_no_class_holds_classes(folders: list[_Folder], top: int, root: Path) 
         prefix = "".join(f"{literal(segment)}/" for segment in around)
         readings: list[Reading] = [{"exclude": f"{prefix}{literal(name)}/**"}]
         if half:
-            readings = [{"pattern": f"{prefix}{{split}}/{{label}}/**"}, {"pattern": f"{prefix}*/{{label}}/**"}]
+            readings = [
+                {"pattern": f"{prefix}{{split}}/{{label}}/**"},
+                {"pattern": f"{prefix}*/{{label}}/**"},
+            ]
             readings[1:1] = _train_and_test(root.joinpath(*around), tops)
         elif side_in(name):
             readings.insert(0, {"test_root": str(root.joinpath(*around, name))})
@@ -122,7 +134,7 @@ def _train_and_test(parent: Path, names: list[str]) -> list[Reading]:
     return [{"root": str(parent / train), "test_root": str(parent / test)}]
 
 
-def _check_subfolders(layout: _Layout, frame: Frame, root: Path) -> None:
+def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> None:
     """Refuse classes whose subfolders may be the true classes, or groups."""
     usual = Counter(layout.values()).most_common(1)[0][0]
     folders = [folder for folder, levels in layout.items() if levels == usual]
@@ -147,11 +159,12 @@ def _check_subfolders(layout: _Layout, frame: Frame, root: Path) -> None:
             readings.insert(0, _pattern(start, {top: "{split}", level: "{label}"}))
         if usual.side is None:
             readings += _train_and_test(root.joinpath(*folders[0][:top]), names[top])
-        if len({tuple(name.split("/")[level:]) for name in frame.names}) < 0.6 * len(frame):
+        if len({tuple(name.split("/")[level:]) for name in files}) < 0.6 * len(files):
             # The same files in each: versions of one set.
             versions = names[top][:_MOST_VARIANTS]
             alone = [_pattern(start, {top: literal(name), level: "{label}"}) for name in versions]
-            readings = alone + readings if versions == names[top] else readings + alone[:1]
+            likely = len(names[top]) <= min(_MOST_VARIANTS, len(names[level])) and not _numbered(names[level])
+            readings = alone + readings if likely else readings + alone[:1]
         raise Ambiguous(seen, readings)
 
 

@@ -33,14 +33,15 @@ class Lookup:
             return []
         for start in dict.fromkeys([folder, ""]):
             name = posixpath.normpath(path if path.startswith("~/") else posixpath.join(start, path))
-            if "." in path and os.path.isfile(os.path.join(self.root, os.path.expanduser(name))):  # noqa: PTH
+            if "." in path and is_file(self.root, name):
                 return [name]
         tail = _key(posixpath.normpath(path).lstrip("/"))
         found = self._tails(tail.count("/") + 1).get(stem_of(tail), [])
         if len(found) > 1:
             found = [name for name in found if _key(name).endswith(tail)] or found
-            found = [name for name in found if name.startswith(f"{folder}/")] or found
-            found = [name for name in found if stem_of(_key(name)) == stem_of(tail)] or found
+            for start in (folder, ""):
+                whole = posixpath.join(_key(start), stem_of(tail))
+                found = [name for name in found if stem_of(_key(name)) == whole] or found
         return found
 
     def foreign_folders(self, cells: Sequence[str], folder: str = "") -> int:
@@ -55,7 +56,9 @@ class Lookup:
 
     def outside(self, path: str) -> list[str]:
         """The name from the root of a file that is named from the working folder, if there is one."""
-        return [Path(os.path.relpath(expanded(path), self.root)).as_posix()] if expanded(path).is_file() else []
+        return (
+            [Path(os.path.relpath(expanded(path), self.root)).as_posix()] if expanded(path).is_file() else []
+        )
 
     def _tails(self, segments: int) -> dict[str, list[str]]:
         if segments not in self._by_tail:
@@ -64,6 +67,11 @@ class Lookup:
                 index["/".join(stem_of(_key(name)).split("/")[-segments:])].append(name)
             self._by_tail[segments] = index
         return self._by_tail[segments]
+
+
+def is_file(root: Path, name: str) -> bool:
+    """Whether a path from the root leads to a file. pathlib is slower, and raises on a name that is too long."""
+    return os.path.isfile(os.path.join(root, os.path.expanduser(name)))  # noqa: PTH111, PTH113, PTH118
 
 
 def _key(name: str) -> str:

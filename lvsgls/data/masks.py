@@ -19,7 +19,8 @@ _WORDS = (
 )
 _MASK = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])", re.I)
 _NOT_A_MASK = re.compile(r"(?<![a-z])(?:with|without|no|non)[_ -]?(?:mask|label)", re.I)  # classes of faces
-_KIND = re.compile(rf"(?<![a-z])(?:{_WORDS})(?![a-z])(?:_\d$)?|(?<![a-z])(?:images?|imgs?)(?![a-z])|[\W_]", re.I)
+# What the names of a picture and of its masks, such as x_mask and x_mask_1, do not have in common.
+_KIND = re.compile(rf"(?<=[\d)].)(?:{_WORDS})_\d$|(?<![a-z])(?:{_WORDS}|images?|imgs?)(?![a-z])|[\W_]", re.I)
 _ENDING = re.compile(r"(.+?)([_. -]?[a-z]+)", re.I)
 _MOST_LEVELS = 8  # of grey in a mask
 _SAMPLE = 3
@@ -60,7 +61,9 @@ def _called_masks(names: list[str]) -> dict[str, list[str]]:
     }
     # One class among others, such as "label" beside "bottle", may number its files as they do.
     lone_class = len(paired) == 1 and all(
-        pattern.endswith("/**") and len({name.rpartition("/")[0] for name in family}) == 1 and 2.5 * len(family) < len(names)
+        pattern.endswith("/**")
+        and len({name.rpartition("/")[0] for name in family}) == 1
+        and 2.5 * len(family) < len(names)
         for pattern, family in paired.items()
     )
     return {} if lone_class else paired
@@ -82,7 +85,10 @@ def _drawn_like_masks(names: list[str], root: Path) -> dict[str, list[str]]:
         pattern: [mask for mask, _ in family]
         for pattern, family in pairs.items()
         if 10 * len(family) > len(names)
-        and all(_levels(root / mask) <= _MOST_LEVELS < _levels(root / picture) for mask, picture in family[:_SAMPLE])
+        and all(
+            _levels(root / mask) <= _MOST_LEVELS < _levels(root / picture)
+            for mask, picture in family[:_SAMPLE]
+        )
     }
 
 

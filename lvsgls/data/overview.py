@@ -21,7 +21,11 @@ def overview(dataset: Dataset, settings: DatasetSettings) -> str:
 
 def findings(dataset: Dataset, settings: DatasetSettings) -> list[tuple[str, str]]:
     """The overview's lines, each as a topic and a text."""
-    title = PUBLISHED[settings.name].title if settings.name in PUBLISHED else printable(settings.root or "the demo")
+    title = (
+        PUBLISHED[settings.name].title
+        if settings.name in PUBLISHED
+        else printable(settings.root or "the demo")
+    )
     classes = f"{len(dataset.classes):,} class{'es' * (len(dataset.classes) != 1)}"
     lines = [
         ("Data", f"{title}: {counted(len(dataset), 'image')} in {classes}"),
@@ -68,7 +72,9 @@ def _split(dataset: Dataset, settings: DatasetSettings) -> str:
         varies = dataset.groups is not None or dataset.summary["copies"] > dataset.summary["duplicates"]
         return f"drawn at random in each trial: {'about ' * varies}{sizes}"
     validation = f", {len(drawn[0].validation):,} validation" * bool(len(drawn[0].validation))
-    return f"given: {sizes}{validation}" + f", from {printable(settings.test_root or '')}" * bool(settings.test_root)
+    return f"given: {sizes}{validation}" + f", from {printable(settings.test_root or '')}" * bool(
+        settings.test_root
+    )
 
 
 def _groups(dataset: Dataset) -> str:
@@ -82,14 +88,16 @@ def _groups(dataset: Dataset) -> str:
 def _copies(dataset: Dataset) -> str:
     copies, identical = dataset.summary["copies"], dataset.summary["duplicates"]
     if dataset.copies is None:
-        return f"{identical or 'none'} byte-identical; altered copies are not looked for"
+        return f"{counted(identical, 'byte-identical file')}; altered copies are not looked for"
     if not copies:
         return "none found"
     return f"{counted(copies, 'image')} taken for copies of others ({identical:,} byte-identical); no split parts them"
 
 
 def _columns(dataset: Dataset) -> str:
-    used = ", ".join(role if role == name else f"{role} = {_short(name)}" for role, name in dataset.roles.items())
+    used = ", ".join(
+        role if role == name else f"{role} = {_short(name)}" for role, name in dataset.roles.items()
+    )
     group = {dataset.roles["group"], "group"} if "group" in dataset.roles else set()
     unused = [_short(name) for name in dataset.columns if name not in group]
     origin = f" (from {some(dataset.tables, 3)})" * bool(dataset.tables)

@@ -50,7 +50,9 @@ def literal(text: str) -> str:
 
 def matching(patterns: str, names: Sequence[str], key: str) -> list[str]:
     """The names that end with a match of one of the comma-separated patterns, or lie in a folder that does."""
-    expressions = [compiled(f"**/{part.strip().removeprefix('./')}", key).pattern for part in patterns.split(",")]
+    expressions = [
+        compiled(f"**/{part.strip().removeprefix('./')}", key).pattern for part in patterns.split(",")
+    ]
     expression = re.compile(f"(?:{'|'.join(expressions)})(?:/.*)?", re.IGNORECASE | re.DOTALL)
     return [name for name in names if expression.fullmatch(unicodedata.normalize("NFC", name))]
 

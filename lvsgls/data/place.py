@@ -55,7 +55,7 @@ class Place:
 
     def tables(self, name: str, lookup: Lookup, settings: DatasetSettings) -> list[Table]:
         """The table in a file, or each sheet that names images."""
-        key = name, lookup, settings.path
+        key = name, lookup, settings.path, settings.pattern
         if key not in self._tables:
             self._tables[key] = read_tables(name, lookup, settings)
         return self._tables[key]

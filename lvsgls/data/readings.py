@@ -39,7 +39,11 @@ class Reader:
                     answers.setdefault(as_arguments(answer[0]), _described(answer[1]))
             lines = [str(question)]
             if answers:
-                lines.append("Add the setting for the reading that you mean:" if len(answers) > 1 else "To read it, add:")
+                lines.append(
+                    "Add the setting for the reading that you mean:"
+                    if len(answers) > 1
+                    else "To read it, add:"
+                )
             for arguments, description in answers.items():
                 lines += [f"  For {description}:", f"    {arguments}"]
             raise LvsglsError("\n".join(lines)) from None
@@ -49,13 +53,20 @@ class Reader:
         root = _root(settings, key)
         return self._places.setdefault(root, Place(root, self.arrays))
 
-    def _try(self, settings: DatasetSettings, reading: Reading, questions: int) -> tuple[Reading, Frame] | None:
+    def _try(
+        self, settings: DatasetSettings, reading: Reading, questions: int
+    ) -> tuple[Reading, Frame] | None:
         """The reading with the likeliest answers to any further questions, and its frame; None if it fails."""
         try:
-            return reading, self._read(replace(settings, **reading))
+            frame = self._read(replace(settings, **reading))
+            return (
+                None if "group" in frame.roles and len(set(frame.values("group"))) < 2 else (reading, frame)
+            )
         except Ambiguous as question:
             for more in question.readings if questions > 1 else []:
-                if more.keys().isdisjoint(reading) and (answer := self._try(settings, {**reading, **more}, questions - 1)):
+                if more.keys().isdisjoint(reading) and (
+                    answer := self._try(settings, {**reading, **more}, questions - 1)
+                ):
                     return answer
         except LvsglsError:
             pass
@@ -64,7 +75,11 @@ class Reader:
     def _read(self, settings: DatasetSettings) -> Frame:
         place = self.place(settings)
         test = self.place(settings, "test_root") if settings.test_root else None
-        prefix = f"{Path(os.path.relpath(test.folder, place.folder)).as_posix()}/".removeprefix("./") if test else ""
+        prefix = (
+            f"{Path(os.path.relpath(test.folder, place.folder)).as_posix()}/".removeprefix("./")
+            if test
+            else ""
+        )
         if test and test.root == place.root:
             raise LvsglsError("dataset.test_root is dataset.root. Name a second set, to test on.")
         frame = labelled(read_frame(place, settings, prefix or None), settings)
@@ -106,7 +121,9 @@ class Reader:
 def _root(settings: DatasetSettings, key: str) -> Path:
     if not (typed := getattr(settings, key)):
         if settings.name == "folder":
-            raise LvsglsError("dataset=folder needs dataset.root: a folder of images, or a table of their labels.")
+            raise LvsglsError(
+                "dataset=folder needs dataset.root: a folder of images, or a table of their labels."
+            )
         return fetch(settings.name).resolve()
     root = expanded(typed)
     if not root.exists():
@@ -118,13 +135,17 @@ def _root(settings: DatasetSettings, key: str) -> Path:
 
 def as_arguments(reading: Reading) -> str:
     """Settings as they are typed in a shell."""
-    texts = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in reading.items()}
+    texts = {
+        key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in reading.items()
+    }
     return " ".join(f"dataset.{key}={shlex.quote(printable(text))}" for key, text in texts.items())
 
 
 def _described(frame: Frame) -> str:
     classes = sorted(set(frame.values("label")))
-    parts = [f"{counted(len(frame), 'image')} in {len(classes):,} class{'es' * (len(classes) > 1)} ({some(classes, 3)})"]
+    parts = [
+        f"{counted(len(frame), 'image')} in {len(classes):,} class{'es' * (len(classes) > 1)} ({some(classes, 3)})"
+    ]
     for role in ("group", "fold"):
         if names := sorted(set(frame.values(role)) - {""}):
             parts.append(f"{counted(len(names), role)} ({some(names, 2)})")

@@ -24,6 +24,10 @@ _GROUP = re.compile(
     rf"(?:patient|subject|lesion|slide|video|participant|specimen|person|donor|wsi)s?|"
     rf"(?:person|donor|wsi|case|study|animal|individual|volunteer|clip|pat|subj|group){_ID}|pid"
 )
+# Not "valid" or "test" alone, which say other things too. CUB's train_test_split is 1 for a training image.
+_SIDE_FLAG = re.compile(
+    r"(?:is|in)?(train)(?:ing)?(?:image|set|testsplit)?|(?:is|in)(?:(test)|val|valid|validation)(?:set)?"
+)
 _TRUE, _FALSE = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", ""}
 _MOST_READINGS = 6
 _MOST_FAULTS = 20
@@ -66,7 +70,9 @@ def assign_roles(frame: Frame, settings: DatasetSettings) -> None:
                 error = unknown_choice(f"dataset.{role}", setting, frame.columns)
                 more = "" if frame.tables else " Columns come from dataset.pattern or from a table."
                 raise LvsglsError(f"{error}{more}")
-            frame.roles = {r: n for r, n in frame.roles.items() if n != name or getattr(settings, r) is not None}
+            frame.roles = {
+                r: n for r, n in frame.roles.items() if n != name or getattr(settings, r) is not None
+            }
             frame.roles[role] = name
     if "label" not in frame.roles and not _by_heading(frame, "label"):
         _read_one_hot(frame)
@@ -112,12 +118,16 @@ def _is_flag(values: list[str]) -> bool:
 
 def _read_one_hot(frame: Frame) -> None:
     """Turn a column of 0 and 1 for each class into one of labels."""
-    flags = [name for name in spare_columns(frame) if _is_flag(frame.columns[name]) and any(frame.columns[name])]
+    flags = [
+        name for name in spare_columns(frame) if _is_flag(frame.columns[name]) and any(frame.columns[name])
+    ]
     for classes in (flags, [name for name in flags if not side_in(name)]):
         if len(classes) < 2:
             return
         rows = list(zip(*(frame.columns[name] for name in classes), strict=True))
-        marked = [[name for name, cell in zip(classes, row, strict=True) if cell.lower() in _TRUE] for row in rows]
+        marked = [
+            [name for name, cell in zip(classes, row, strict=True) if cell.lower() in _TRUE] for row in rows
+        ]
         odd = [index for index, row in enumerate(rows) if any(row) and len(marked[index]) != 1]
         if not odd:
             frame.columns = {name: values for name, values in frame.columns.items() if name not in classes}
@@ -142,13 +152,16 @@ def _find_split(frame: Frame) -> None:
         if "" not in sides and (sides > {"train"} or (sides and heading(name) in HEADINGS["split"])):
             if all(map(_is_only_a_side, distinct)):
                 found[name] = values
-        elif len(distinct) == 2 and _is_flag(values) and (side := side_in(name)):
-            found[name] = flag_as_sides(values, side)
+        elif len(distinct) == 2 and (flagged := _flagged_sides(name, values)):
+            found[name] = flagged
     usual = [name for name in found if heading(name) in HEADINGS["split"]]
     if len(found) > 1 and not usual and len({tuple(map(side_in, v)) for v in found.values()}) > 1:
         raise Ambiguous(
             f"Several columns hold a split: {some(list(found))}.",
-            [*({"split": column_setting(frame, name)} for name in list(found)[:_MOST_READINGS]), {"split": NONE}],
+            [
+                *({"split": column_setting(frame, name)} for name in list(found)[:_MOST_READINGS]),
+                {"split": NONE},
+            ],
         )
     if found:
         frame.roles["split"] = (usual or list(found))[0]
@@ -167,8 +180,12 @@ def _is_only_a_side(value: str) -> bool:
     return bool(side_in(value)) and len(words(value)) <= 3 and "/" not in value
 
 
-def flag_as_sides(values: list[str], side: str) -> list[str]:
-    """The sides that a column such as is_train or is_valid stands for."""
+def _flagged_sides(name: str, values: list[str]) -> list[str]:
+    """The sides that a column of 0 and 1 such as is_train stands for; empty if it is no such column."""
+    match = _SIDE_FLAG.fullmatch(heading(name))
+    if not match or not _is_flag(values):
+        return []
+    side = match[1] or match[2] or "val"
     other = "test" if side == "train" else "train"
     return [value and (side if value.lower() in _TRUE else other) for value in values]
 
@@ -177,10 +194,8 @@ def sides_of(frame: Frame) -> list[str]:
     """The side of each row: "train", "val" or "test"; empty where none is given."""
     values = frame.values("split")
     name = frame.roles.get("split", "")
-    if side_in(name) and _is_flag(values):
-        return flag_as_sides(values, side_in(name))
-    if name and heading(name).startswith("traintest") and _is_flag(values):
-        return flag_as_sides(values, "train")
+    if flagged := _flagged_sides(name, values):
+        return flagged
     side = {value: side_in(value) for value in set(values)}
     if wrong := [row for row, value in enumerate(values) if value and not side[value]]:
         places = frame.places or frame.names
@@ -200,13 +215,21 @@ def _find_groups(frame: Frame) -> None:
         filled = list(filter(None, values))
         repeats = 1 < len(set(filled)) < len(filled) or _in_blocks(values)
         is_label = correspond(values, frame.values("label")) and not re.search(f"{_ID}$", heading(name))
-        if _GROUP.fullmatch(heading(name)) and repeats and not is_label and not (_is_flag(values) and heading(name) == "lesion"):
+        if (
+            _GROUP.fullmatch(heading(name))
+            and repeats
+            and not is_label
+            and not (_is_flag(values) and heading(name) == "lesion")
+        ):
             found.append(name)
     if found:
         found.sort(key=lambda name: len(set(frame.columns[name])))
         frame.roles["group"] = found[0]
     if len(found) > 1:
-        columns = [_filled(v) if _in_blocks(v) and _once_each(v) else v for v in map(frame.columns.__getitem__, found)]
+        columns = [
+            _filled(v) if _in_blocks(v) and _once_each(v) else v
+            for v in map(frame.columns.__getitem__, found)
+        ]
         merged = _connected(columns)
         if not correspond(merged, columns[0]):
             frame.add(" + ".join(found), merged, "group")
@@ -233,7 +256,9 @@ def _connected(columns: list[list[str]]) -> list[str]:
 def _in_blocks(values: list[str]) -> bool:
     """Whether values stand only on the first rows of blocks, as merged cells are saved."""
     starts = sum(bool(above) and not value for above, value in pairwise(values))
-    return starts > 1 and bool(values[0]) and not any(above == value != "" for above, value in pairwise(values))
+    return (
+        starts > 1 and bool(values[0]) and not any(above == value != "" for above, value in pairwise(values))
+    )
 
 
 def _once_each(values: list[str]) -> bool:
@@ -257,7 +282,11 @@ def _fill_down(frame: Frame, fill: bool | None) -> None:
     names = []
     for name, values in frame.columns.items():
         in_step = all(bool(value) == bool(group) for value, group in zip(values, groups, strict=True))
-        if name != frame.roles.get("path") and "" in values and (in_step or (fill and name in frame.roles.values())):
+        if (
+            name != frame.roles.get("path")
+            and "" in values
+            and (in_step or (fill and name in frame.roles.values()))
+        ):
             frame.columns[name] = _filled(values)
             names.append(name)
     if names:

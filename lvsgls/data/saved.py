@@ -7,7 +7,7 @@ from pathlib import Path
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.frame import Frame
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, some, stem_of
-from lvsgls.data.lookup import Lookup
+from lvsgls.data.lookup import Lookup, is_file
 from lvsgls.data.place import Place
 
 
@@ -35,7 +35,11 @@ def arrays_of(frame: Frame, places: list[Place]) -> list[str]:
         found = [_beside(name, root) for name in frame.names]
     for place in places:
         prefix = f"{Path(os.path.relpath(place.folder, root)).as_posix()}/".removeprefix("./")
-        if not columns and (rows := [row for row, name in enumerate(frame.names) if not found[row] and name.startswith(prefix)]):
+        if not columns and (
+            rows := [
+                row for row, name in enumerate(frame.names) if not found[row] and name.startswith(prefix)
+            ]
+        ):
             taken = set(found)
             free = [name for name in place.saved if prefix + name not in taken]
             for row, name in zip(rows, _partners([frame.names[row] for row in rows], free), strict=True):
@@ -50,7 +54,7 @@ def arrays_of(frame: Frame, places: list[Place]) -> list[str]:
 
 def _beside(name: str, root: Path) -> str:
     names = (stem_of(name) + ARRAY_SUFFIX, name + ARRAY_SUFFIX)
-    return next((name for name in names if os.path.isfile(os.path.join(root, os.path.expanduser(name)))), "")  # noqa: PTH
+    return next((name for name in names if is_file(root, name)), "")
 
 
 def _partners(names: list[str], others: list[str]) -> list[str]:

@@ -97,8 +97,12 @@ class DatasetSettings:
         ):
             raise LvsglsError(f"dataset.train={self.train} and dataset.test={self.test} add up to over 1.")
         if self.folds is not None and self.test_root:
-            raise LvsglsError("dataset.folds would pool the images of dataset.test_root with the others. Set only one.")
+            raise LvsglsError(
+                "dataset.folds would pool the images of dataset.test_root with the others. Set only one."
+            )
 
     def reading(self) -> dict[str, Any]:
         """The settings that change which images and labels the root gives, where they are not the defaults."""
-        return {key: value for key in _READING if (value := getattr(self, key)) != getattr(DatasetSettings, key)}
+        return {
+            key: value for key in _READING if (value := getattr(self, key)) != getattr(DatasetSettings, key)
+        }

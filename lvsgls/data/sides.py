@@ -29,7 +29,9 @@ def side_in(name: str) -> str:
     sides = {match[1] or match[2] for match in map(_SIDE_WORD.fullmatch, parts) if match}
     if sides == {"train", "val"}:  # the two together are what a final model trains on
         return "train"
-    return sides.pop() if len(sides) == 1 else side_named(name) or _OTHER_NAMES.get("".join(parts), "")
+    if sides:
+        return sides.pop() if len(sides) == 1 else ""
+    return side_named(name) or _OTHER_NAMES.get("".join(parts), "")
 
 
 def without_sides(name: str) -> str:

@@ -2,18 +2,23 @@
 
 import posixpath
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.frame import Ambiguous, Frame
 from lvsgls.data.listing import printable, some, stem_of
 from lvsgls.data.lookup import Lookup
+from lvsgls.data.patterns import compiled
 from lvsgls.data.roles import HEADINGS, column_named, column_setting, heading
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sides import side_in
 from lvsgls.data.tables import Grid, read_grids
 
 _ROWS_ABOVE_HEADER = 30
+_MOST_SIBLINGS = 12
 _SAMPLE = 60  # rows by which a column is judged
 _ID_HEADINGS = ("id", "imageid", "imgid", "fileid", "name", "imagename")
 
@@ -69,13 +74,36 @@ def _table(grid: Grid, name: str, lookup: Lookup, settings: DatasetSettings) -> 
         for twice, count in Counter(map(heading, header)).items()
         if count > 1 and twice in known
     ]
-    table.faults += [
-        f"{place}: it has more cells than the header; put quotes around text that holds a delimiter"
-        for place, row in zip(frame.places, rows.values(), strict=True)
-        if any(row[width:])
-    ]
-    _find_files(table, folder, lookup)
+    if any(any(row[width:]) for row in rows.values()):
+        labels = [index for index, name in enumerate(header) if heading(name) in HEADINGS["label"]][:1]
+        for place, row in zip(frame.places, rows.values(), strict=True):
+            if any(row[width:]):
+                table.faults.append(
+                    f"{place}: it has more cells than the header; put quotes around text that holds a delimiter"
+                )
+            elif labels and not row[labels[0]]:  # so that one message names all that is wrong
+                table.faults.append(f"{place}: its label is empty")
+    _find_files(table, folder, lookup, settings.pattern)
+    if not header and width == 2 and column == "column_2":
+        _add_keyed_columns(frame, lookup.root / name)
     return table
+
+
+def _add_keyed_columns(frame: Frame, path: Path) -> None:
+    """Beside a list of ids and paths, as in CUB, the lists of the same ids and one value each are more columns."""
+    ids = frame.columns["column_1"]
+    for other in sorted(path.parent.glob(f"*{path.suffix}"))[:_MOST_SIBLINGS]:
+        with suppress(LvsglsError):
+            for grid in (
+                read_grids(other) if other != path and other.stat().st_size < path.stat().st_size else ()
+            ):
+                rows = [row for row in grid.rows if any(row)]
+                if [row[0] for row in rows] == ids and {_width(row) for row in rows} == {2}:
+                    frame.add(other.stem, [row[1] for row in rows])
+                    frame.tables.append(
+                        printable(posixpath.join(posixpath.dirname(frame.tables[0]), other.name))
+                    )
+                    break
 
 
 def _width(row: list[str]) -> int:
@@ -86,36 +114,44 @@ def _split_header(
     rows: dict[int, list[str]], folder: str, lookup: Lookup, settings: DatasetSettings
 ) -> tuple[list[str], dict[int, list[str]]]:
     """The header, which is empty if there is none, and the rows of data. Titles and comments are dropped."""
-    top = list(rows.items())[: _ROWS_ABOVE_HEADER + 1]
+    lines, top = list(rows), list(rows.values())[: _ROWS_ABOVE_HEADER + 1]
     path_headings = {*HEADINGS["path"], *_ID_HEADINGS, heading(str(settings.path or "path"))}
 
     def known(row: list[str]) -> int:
+        """Whether a row has the heading of a path, plus whether it has that of a label."""
         headings = set(map(heading, row))
         return bool(headings & path_headings) + bool(headings & set(HEADINGS["label"]))
 
-    def is_data(row: list[str]) -> bool:
-        return any(stem_of(cell) != cell for cell in row) or any(lookup.fits(cell, folder) for cell in row[:50])
+    def is_remark(row: list[str]) -> bool:
+        return row[0].startswith("#") and (row[0] != "#" or known(row) < 2)
 
-    line, header = next(((line, row) for line, row in top if known(row) == 2 and not any(stem_of(cell) != cell for cell in row)), (0, []))
-    if not header:
-        # A row that names an image by its extension, or else one that names any, is surely below the header.
-        first = next((i for i, (_, row) in enumerate(top) if any(stem_of(cell) != cell for cell in row)), None)
-        if first is None:
-            first = next((i for i, (_, row) in enumerate(top) if is_data(row)), min(1, len(top)))
-        if first == len(top):
-            return [], {}
-        filled = sum(map(bool, top[first][1]))
-        above = [
-            (line, row)
-            for index, (line, row) in enumerate(top[:first])
-            if not row[0].startswith("#") or (index == first - 1 and known(row) and _width(row) == filled)
-            if known(row) or _width(row) >= filled
-        ]
-        line, header = max(above, key=lambda item: known(item[1]), default=(top[first][0] - 1, []))
-        below = [row for number, row in rows.items() if number > line and row != header]
-        if not known(header) and any(a and a == b for row in below[:1000] for a, b in zip(header, row, strict=False)):
-            line, header = line - 1, []  # its cells recur below, so it is a row whose file is missing
-    return header, {number: row for number, row in rows.items() if number > line and row != header}
+    # The header lies above the first row that names an image: by its extension, or else in any way.
+    extended = (
+        i for i, row in enumerate(top) if any(stem_of(cell) != cell for cell in row) and not is_remark(row)
+    )
+    headed = (i + 1 for i, row in enumerate(top) if known(row) == 2 and not is_remark(row))
+    fitting = (i for i, row in enumerate(top) if any(lookup.fits(cell, folder) for cell in row[:_SAMPLE]))
+    first = next(chain(extended, headed, fitting), 1)
+    if first >= len(top):
+        return [], {}
+    filled = _width(top[first])
+    above = [
+        index
+        for index, row in enumerate(top[:first])
+        if known(row) or _width(row) >= filled
+        if not is_remark(row)
+        or (index == first - 1 and known(row) and _width(row) == filled and ":" not in row[0])
+    ]
+    if not above:
+        return [], {line: rows[line] for line in lines[first:]}
+    at = max(above, key=lambda index: (known(top[index]), sum(map(bool, top[index]))))
+    header = top[at]
+    below = {line: rows[line] for line in lines[at + 1 :] if rows[line] != header}
+    if not known(header) and any(
+        a == b != "" for row in below.values() for a, b in zip(header, row, strict=True) if a
+    ):
+        return [], {lines[at]: header} | below  # its cells recur below, so it is a row whose file is missing
+    return header, below
 
 
 def _sample(cells: list[str]) -> list[str]:
@@ -149,13 +185,15 @@ def _path_column(frame: Frame, folder: str, lookup: Lookup, settings: DatasetSet
     return next(iter(best or usual * (len(frame.columns) > 1)), None)
 
 
-def _find_files(table: Table, folder: str, lookup: Lookup) -> None:
+def _find_files(table: Table, folder: str, lookup: Lookup, pattern: str | None) -> None:
     frame = table.frame
     cells = frame.values("path")
     skip = lookup.foreign_folders(_sample(cells), folder)
+    wanted = compiled(pattern or "**")
     for row, cell in enumerate(cells):
         found = lookup.fits(cell, folder, skip)
         if len(found) > 1:  # the row's other cells, or its side, may name the folder
+            found = list(filter(wanted.fullmatch, found)) or found
             hints = {values[row] for values in frame.columns.values()} - {cell}
             sides = {table.side, *map(side_in, hints)} - {""}
             found = [name for name in found if sides & set(map(side_in, name.split("/")[:-1]))] or found

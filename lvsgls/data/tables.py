@@ -70,7 +70,9 @@ def mentions(path: Path, stems: Collection[str]) -> bool:
         return False
     lines = [line for line in text.splitlines() if line.strip()]
     hits = sum(
-        any(stem_of(token.strip()) in stems for token in _TOKEN.findall(line) + re.split(r'[,;|"\t/\\]', line))
+        any(
+            stem_of(token.strip()) in stems for token in _TOKEN.findall(line) + re.split(r'[,;|"\t/\\]', line)
+        )
         for line in lines
     )
     if path.suffix.lower() == ".json":  # only a list of records is a table
@@ -98,7 +100,9 @@ def _likely_delimiters(lines: list[str]) -> list[str]:
     sample = sample[:_SAMPLED_LINES]
     scores = {}
     for delimiter in _DELIMITERS:
-        widths = [len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in sample]
+        widths = [
+            len(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))) for line in sample
+        ]
         cut = Counter(width for width in widths if width > 1)
         if 2 * cut.total() >= len(sample):
             scores[delimiter] = cut.most_common(1)[0][::-1]

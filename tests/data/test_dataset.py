@@ -6,9 +6,12 @@ import unicodedata
 
 import numpy as np
 import pytest
+from PIL import Image
 
+from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.dataset import DatasetSettings, load_dataset
+from lvsgls.data.splits import splits
 
 
 def load(root, **options):
@@ -111,11 +114,14 @@ def test_given_splits(tmp_path, write_images, train, test):
     assert described(load(write_images(tmp_path, expected))) == expected
 
 
-def test_validation_images_beside_test_images_are_left_out(tmp_path, write_images):
+def test_validation_images_beside_test_images_are_kept_apart(tmp_path, write_images):
     write_images(tmp_path, [f"{side}/{c}/a.png" for side in ("train", "valid", "test") for c in "ab"])
     dataset = load(tmp_path)
-    assert dataset.given_split.tolist().count(True) == 2 and len(dataset) == 4
-    assert "2 given validation images" in notes(dataset)
+    (only,) = splits(dataset, DatasetSettings("folder"), 0, 0)
+    tops = [
+        {dataset.sources[row].name[:-8] for row in rows} for rows in (only.train, only.validation, only.test)
+    ]
+    assert tops == [{"train"}, {"valid"}, {"test"}]
 
 
 def test_unlabelled_test_images_give_no_split(tmp_path, write_images):
@@ -147,6 +153,8 @@ def test_folders_without_two_classes(tmp_path, write_images, names, message):
         ({"root": "photos"}, "dataset=folder"),
         ({"name": "mnist"}, "one of demo"),
         ({"train": 1.5}, "dataset.train"),
+        ({"per_class": 100_000_000}, "dataset.per_class"),
+        ({"pattern": "{label}/*"}, "dataset=folder"),
         ({"test": 0}, "dataset.test"),
         ({"train": 0.8, "test": 0.3}, "over 1"),
     ],
@@ -161,6 +169,77 @@ def test_descriptor_arrays(tmp_path):
         (tmp_path / name).mkdir()
         np.save(tmp_path / name / "0.npy", np.full((2, 3, 7), value))
     assert [source.load_array().mean() for source in load(tmp_path, arrays=True).sources] == [0, 1]
+
+
+def save_arrays(root, place, value=0):
+    for index, image in enumerate(sorted(root.rglob("*.png"))):
+        path = root / place(image.relative_to(root))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, np.full((2, 3, 7), index + value))
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda image: image.with_suffix(".npy"),
+        lambda image: f"{image}.npy",
+        lambda image: "features" / image.relative_to("pets").with_suffix(".npy"),
+    ],
+)
+def test_saved_arrays_follow_their_images(pets, place):
+    root = pets.parent
+    plain = load(root)
+    save_arrays(root, place)
+    paired = load(root, arrays=True)
+    assert paired.summary == load(root).summary == plain.summary and paired.identity == plain.identity
+    assert [source.name for source in paired.sources] == [source.name for source in plain.sources]
+    names = sorted(source.name for source in plain.sources)
+    assert [s.saved.load_array().mean() for s in paired.sources] == [
+        names.index(s.name) for s in paired.sources
+    ]
+    before = paired.arrays_fingerprint
+    save_arrays(root, place, 1)
+    assert before != load(root, arrays=True).arrays_fingerprint and not plain.arrays_fingerprint
+    os.remove(paired.sources[0].saved.path)  # noqa: PTH107
+    with pytest.raises(LvsglsError, match=f"no .npy array for 1 image.*{paired.sources[0].name}"):
+        load(root, arrays=True)
+
+
+@pytest.mark.parametrize("row", ["{0}.png,{1}", "{0}.npy,{1}", "{0},{1}", "{0}.png,{1},{0}.npy"])
+def test_saved_arrays_that_a_table_names(pets, row):
+    plain = load(pets)
+    save_arrays(pets, lambda image: image.with_suffix(".npy"))
+    rows = [row.format(f"{c}/{i}", c) for c in ("cat", "dog") for i in range(10)]
+    (pets / "t.csv").write_text("\n".join(["path,label,array", *rows]))
+    paired = load(pets / "t.csv", arrays=True)
+    assert paired.fingerprint == plain.fingerprint
+    assert all(source.saved.name == source.name.replace(".png", ".npy") for source in paired.sources)
+
+
+def test_copies_are_counted_and_their_conflicts_named(tmp_path):
+    for index, name in enumerate(["train/a/0", "train/b/1", "test/a/2", "test/b/3"]):
+        (tmp_path / name).parent.mkdir(parents=True)
+        noise = np.random.default_rng(index).integers(256, size=(12, 12), dtype=np.uint8)
+        Image.fromarray(noise).resize((96, 96), Image.BICUBIC).save(tmp_path / f"{name}.png")
+    Image.open(tmp_path / "train/a/0.png").save(tmp_path / "test/b/9.jpg", quality=90)
+    dataset, exact = load(tmp_path), load_dataset(DatasetSettings("folder", tmp_path, find_copies=False))
+    assert (dataset.summary["copies"], dataset.summary["test_copies"], exact.summary["copies"]) == (1, 1, 0)
+    assert "conflicting labels: 1 pair, such as train/a/0.png (a) and test/b/9.jpg (b)" in notes(dataset)
+    assert dataset.fingerprint != exact.fingerprint
+
+
+def test_only_deep_pixels_change_the_fingerprint_of_a_plain_set(pets):
+    def released(dataset):
+        digests = "".join(source.digest for source in dataset.sources)
+        return digest_values(digests, dataset.labels, dataset.classes, None, None)
+
+    assert load(pets).fingerprint == released(load(pets))
+    Image.fromarray(np.arange(64, dtype=np.uint16).reshape(8, 8) * 60).save(pets / "cat/deep.png")
+    assert load(pets).fingerprint != released(load(pets))
+
+
+def test_a_set_to_score_may_have_one_class(tmp_path, write_images):
+    assert load(write_images(tmp_path, ["cat/0.png", "cat/1.png"]), one_class=True).classes == ["cat"]
 
 
 ROWS = [
