@@ -196,7 +196,7 @@ def _inspected(dataset: Dataset, settings: DatasetSettings, cache: Cache | None)
     if settings.name == "folder" and settings.find_copies:
         from lvsgls.data.copies import find_copies
 
-        copies = find_copies(sources, cache)
+        copies = find_copies(sources, cache, dataset.labels)
     notes = [*dataset.notes, *pixel_notes(sources)]
     return replace(dataset, copies=copies, ordinary=is_ordinary(sources), notes=notes)
 
