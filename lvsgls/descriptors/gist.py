@@ -7,6 +7,7 @@ are those of the band-limited interpolation of these samples.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from threading import Lock
 from typing import Annotated
 
 import numpy as np
@@ -27,6 +28,7 @@ f32 = np.float32
 _LEAST_GAIN = 1e-3  # a filter is taken as zero below this
 _CUTOFF = 4  # cycles per image at which the low-pass filter halves
 _PREFILTER_MARGIN = 5
+_BUILDING = Lock()  # the largest bank takes gigabytes to build, so threads must not each build it
 
 
 class Gist(Descriptor):
@@ -69,7 +71,8 @@ class Gist(Descriptor):
         planes = list(np.atleast_3d(image).transpose(2, 0, 1))
         copies = len(planes) if all(np.array_equal(planes[0], plane) for plane in planes[1:]) else 1
         whitened = _prefilter(np.stack(parallel_map(self._stretch, planes[::copies])))
-        bank = _bank(self.grid, self.size, self.scales, self.orientations)
+        with _BUILDING:
+            bank = _bank(self.grid, self.size, self.scales, self.orientations)
         spectra = (fft.fft2(np.pad(plane, self.size // 8, "symmetric")) for plane in whitened)
         means = [scale.cell_means(spectrum) for spectrum in spectra for scale in bank]
         return np.maximum(np.concatenate(means * copies).transpose(1, 2, 0), 0, order="C")

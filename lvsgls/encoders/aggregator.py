@@ -32,6 +32,8 @@ _TASK = 32768  # descriptors for one thread
 _WHITENING_FLOOR = 0.005  # of the largest variance, added to each, so that noise is not blown up
 _LEAST_LENGTH = 1e-2  # of a whitened descriptor: a shorter one is the mean, but for rounding
 
+_LEAST_SQUARE = np.finfo(f32).smallest_normal  # the reciprocal root of a smaller one may come out infinite
+
 
 class Aggregator(Encoder):
     """Sums, in each region of a pyramid, of how descriptors differ from a vocabulary's words."""
@@ -215,7 +217,7 @@ def _normalise(out: Floats, counts: Array, power: float, by_word: bool, by_regio
                 values[j] = np.copysign((abs(values[j]) * share) ** power, values[j])
         for vector in out[region]:
             own = squared_norm(vector)
-            if by_word and 0 < own < np.inf:
+            if by_word and _LEAST_SQUARE <= own < np.inf:
                 _scale(vector, f32(1 / np.sqrt(own)))
                 own = f32(1)
             squares += own

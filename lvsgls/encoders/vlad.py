@@ -39,7 +39,8 @@ class VLAD(Aggregator):
     whiten : bool, default=False
         Equalise the PCA's axes, then give each descriptor unit length. It needs `descriptor_pca`.
     intra : bool, default=True
-        Give each centre's vector unit length, before `normalization`.
+        Give each centre's vector unit length, before `normalization`. With one centre, "regions" does the
+        same, so it has no effect.
 
     Attributes
     ----------
@@ -58,6 +59,9 @@ class VLAD(Aggregator):
     statistics = ("residual",)
 
     intra: bool = True
+
+    def idle_settings(self) -> tuple[str, ...]:
+        return ("intra",) if self.words == 1 and self.normalization == "regions" else ()
 
     def _learn_words(self, points: Floats, seed: int) -> None:
         self.words_ = KMeans(self.words, random_state=seed).fit(points).cluster_centers_
