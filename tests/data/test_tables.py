@@ -355,8 +355,11 @@ def test_an_unknown_column_is_named_with_the_choices(write_set):
 
 def test_plain_folders_need_no_pandas(pets):
     (pets / "README.txt").write_text("Photos\nof\n2 pets\n")
-    code = (
-        "import sys; from tests.data.found import load; load(sys.argv[1], find_copies=False); "
-    code += "assert 'pandas' not in sys.modules"
+    code = "import sys; from tests.data.found import load; load(sys.argv[1], find_copies=False)"
+    result = subprocess.run(
+        [sys.executable, "-c", f"{code}; print('pandas' in sys.modules)", pets],
+        cwd=__file__.rsplit("tests", 1)[0],
+        capture_output=True,
+        text=True,
     )
-    subprocess.run([sys.executable, "-c", code, pets], check=True, cwd=__file__.rsplit("tests", 1)[0])
+    assert result.stdout == "False\n"
