@@ -64,7 +64,7 @@ def _value(name: str, text: str) -> Any:
 
 def data(arguments: Sequence[str]) -> int:
     """lvsgls data ROOT [dataset.KEY=VALUE ...] [output=PAGE.html]"""
-    from lvsgls.data.dataset import load_dataset
+    from lvsgls.data.dataset import holds_only_arrays, load_dataset
     from lvsgls.data.overview import overview
     from lvsgls.reporting.data_page import page_path, write_data_page
     from lvsgls.storage.cache import Cache
@@ -72,12 +72,7 @@ def data(arguments: Sequence[str]) -> int:
     outputs = [argument.removeprefix("output=") for argument in arguments if argument.startswith("output=")]
     settings = dataset_settings([argument for argument in arguments if not argument.startswith("output=")])
     page = page_path(expanded(outputs[-1])) if outputs else None
-    try:
-        dataset = load_dataset(settings, cache=Cache())
-    except LvsglsError as error:
-        if ".npy" not in str(error):
-            raise
-        dataset = load_dataset(settings, arrays=True)  # saved arrays with no images
+    dataset = load_dataset(settings, holds_only_arrays(settings), Cache())
     print(overview(dataset, settings))
     if page:
         write_data_page(dataset, settings, page)

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.frame import Ambiguous, Frame, Reading, joined, stacked
 from lvsgls.data.listing import counted, printable, some, stem_of
-from lvsgls.data.lookup import Lookup
+from lvsgls.data.lookup import Lookup, is_file
 from lvsgls.data.patterns import literal, matching
 from lvsgls.data.roles import HEADINGS, column_named, faults_error, heading
 from lvsgls.data.settings import NONE, DatasetSettings
@@ -30,8 +30,10 @@ _OUTPUT_HEADINGS = {"predicted", "prediction"}
 def named_tables(setting: str, candidates: list[str], lookup: Lookup) -> list[str]:
     """The files that dataset.table names: paths from the root or the working folder, or patterns."""
     names = []
-    for part in [setting] if (lookup.root / setting).is_file() else map(str.strip, setting.split(",")):
-        found = [part] if (lookup.root / part).is_file() else matching(part, candidates, "table")
+    for part in [setting] if is_file(lookup.root, setting) else map(str.strip, setting.split(",")):
+        found = (
+            [part] if is_file(lookup.root, part) and part[0] != "~" else matching(part, candidates, "table")
+        )
         if not (found := found or lookup.outside(part)):
             known = f" It holds {some(candidates)}." if candidates else ""
             raise LvsglsError(f"dataset.table={part} names no table in {lookup.root}.{known}")
@@ -57,9 +59,8 @@ def _families(tables: list[Table]) -> list[Family]:
         folder, _, file = table.name.rpartition("/")
         # Tables that lie one in each folder, as of a class, are alike but for numbers.
         alone = not table.side and folder and sum(t.name.startswith(f"{folder}/") for t in tables) == 1
-        families[re.sub(r"\d+", "", file) if alone else without_sides(table.name), bool(table.side)].append(
-            table
-        )
+        common = re.sub(r"\d+", "", file) if alone or table.fold else without_sides(table.name)
+        families[common, bool(table.side)].append(table)
     for family in families.values():
         if any("trainval" not in t.name.lower() and t.side == "train" for t in family):
             family[:] = [table for table in family if "trainval" not in table.name.lower()]
@@ -67,7 +68,17 @@ def _families(tables: list[Table]) -> list[Family]:
 
 
 def _is_split(family: Family) -> bool:
-    return {table.side for table in family} > {"train"}
+    return {table.side for table in family} > {"train"} or len({table.fold for table in family}) > 1
+
+
+def _with_the_rest(family: Family, names: list[str]) -> Family:
+    """Bare lists of test or validation images alone leave all other images to train on."""
+    if _headings(family) or not {table.side for table in family} <= {"val", "test"}:
+        return family
+    listed = {name for table in family for name in table.frame.names}
+    rest = [name for name in names if name not in listed]
+    frame = Frame(rest, {"column_1": rest}, {"path": "column_1"})
+    return [*family, Table(family[0].name, "train", frame)] if len(rest) < len(names) else family
 
 
 def _files(family: Family) -> list[str]:
@@ -105,7 +116,8 @@ def discover(
                 raise
             except LvsglsError as error:
                 failures += [error] * (needed or not name.endswith(".xlsx"))
-    families = [f for f in _families(tables) if _describes(f, len(images), needed)]
+    families = [_with_the_rest(family, lookup.names) for family in _families(tables)]
+    families = [family for family in families if _describes(family, len(images), needed)]
     splits = [family for family in families if _is_split(family)]
     wholes = [family for family in families if not _is_split(family) and _headings(family)]
     if main:
@@ -212,6 +224,8 @@ def _family_frame(family: Family) -> Frame:
         )
         if len({member.side for member in family}) > 1 and not own_split:
             frame.add("table name", [table.side] * len(frame), "split")
+        elif len({member.fold for member in family}) > 1:
+            frame.add("table name", [table.fold] * len(frame), "fold")
         frames.append(replace(frame, notes=frame.notes[:1] if table is family[0] else []))
     return stacked(frames)
 

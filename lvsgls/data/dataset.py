@@ -29,6 +29,8 @@ from lvsgls.data.usable import TEST, given_sides, leaked_images, pictures
 if TYPE_CHECKING:
     from lvsgls.storage.cache import Cache
 
+_LONGEST_CELL = 300  # characters that are kept: one long caption would widen its whole column
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -184,19 +186,31 @@ def load_dataset(
     ]
     try:
         dataset = _assemble(sources, frame, identity=identity, unread=unread)
-        return dataset if only_arrays else _inspected(dataset, settings, cache)
+        return _inspected(dataset, settings, cache, only_arrays)
     except LvsglsError:  # one file could not be read: name all that are at fault
         check_readable(sources, arrays and only_arrays)
         raise
 
 
-def _inspected(dataset: Dataset, settings: DatasetSettings, cache: Cache | None) -> Dataset:
+def holds_only_arrays(settings: DatasetSettings) -> bool:
+    """Whether the user's folder has saved arrays in place of images."""
+    if settings.name != "folder":
+        return False
+    place = Reader(arrays=True, one_class=True).place(settings)
+    return place.root.is_dir() and bool(place.saved) and place.listing.inputs == place.saved
+
+
+def _inspected(
+    dataset: Dataset, settings: DatasetSettings, cache: Cache | None, only_arrays: bool
+) -> Dataset:
     """The data set with what its pixels show."""
     sources, copies = dataset.sources, None
     if settings.name == "folder" and settings.find_copies:
         from lvsgls.data.copies import find_copies
 
         copies = find_copies(sources, cache, dataset.labels)
+    if only_arrays:
+        return replace(dataset, copies=copies)
     notes = [*dataset.notes, *pixel_notes(sources)]
     return replace(dataset, copies=copies, ordinary=is_ordinary(sources), notes=notes)
 
@@ -244,10 +258,14 @@ def _assemble(sources: list[Source], frame: Frame, **details: Any) -> Dataset:
         return np.array(values)[order]
 
     def text(values: list[str]) -> Array:
-        return ordered(list(map(printable, values)))
+        return ordered([printable(value[:_LONGEST_CELL]) for value in values])
 
     used = {name for role, name in frame.roles.items() if role != "group"}
-    columns = {printable(name): text(values) for name, values in frame.columns.items() if name not in used}
+    columns = {
+        printable(name): text(values)
+        for name, values in frame.columns.items()
+        if name not in used and any(values)
+    }
     if grouped and frame.roles["group"] != "group":
         columns |= {"group_": columns["group"]} if "group" in columns else {}
         columns["group"] = text(frame.values("group"))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from lvsgls.data.frame import Ambiguous, Frame, Reading
 from lvsgls.data.listing import some
@@ -43,10 +44,8 @@ def label_patterns(names: list[str]) -> Iterator[Reading]:
 
 def check_no_groups_in_names(frame: Frame) -> None:
     """Refuse class folders whose files are named by patient or the like, several to each."""
-    matches = [_GROUP_ID.search(name) for name in frame.names[:1]] and list(
-        map(_GROUP_ID.search, frame.names)
-    )
-    found = [(m[1], m[2], label) for m, label in zip(matches, frame.values("label"), strict=True) if m]
+    matches = takewhile(bool, map(_GROUP_ID.search, frame.names))
+    found = [(m[1], m[2], label) for m, label in zip(matches, frame.values("label"), strict=False) if m]
     if len(found) == len(frame) and len(set(found)) < 0.75 * len(found):
         word, _, label = found[0]
         folders = frame.names[0].split("/")

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from lvsgls.data.annotations import Family, discover, families_of, named_tables, table_frame
-from lvsgls.data.file_names import check_no_groups_in_names
+from lvsgls.data.file_names import check_no_groups_in_names, label_patterns
 from lvsgls.data.frame import Ambiguous, Frame, correspond, joined, left_out
 from lvsgls.data.layouts import check_one_reading, read_folders
 from lvsgls.data.listing import counted, some
@@ -34,7 +34,7 @@ def read_frame(place: Place, settings: DatasetSettings, test_folder: str | None 
             frame.notes.append(left_out(sorted(dropped), "image", "that dataset.exclude matches"))
         elif settings.exclude not in (None, NONE):
             frame.notes.append(f"dataset.exclude={settings.exclude} matches no image.")
-        listed = {table.name for family in families for table in family}
+        listed = place.tables_read()
         unused = [
             name for name in place.listing.tables if name.lower().endswith(_PLAIN_TABLES) or name in listed
         ]
@@ -97,7 +97,7 @@ def _from_tables(
     else:
         frame = _with_folders(frame, asked, lookup.root, settings)
     if "label" not in frame.roles:
-        _choose_only_label(frame)
+        _choose_only_label(frame, settings)
     from_paths = frame.roles["label"] == "folder" or "{label}" in (settings.pattern or "")
     if from_paths and settings.exclude is None:
         check_no_masks(frame.names, lookup.root)
@@ -125,9 +125,11 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
         if "label" in frame.roles and asked:
             pass
         elif not rivals or any(correspond(classes, frame.columns[name]) for name in rivals):
-            if not rivals:
+            if "label" not in frame.roles:
                 check_one_reading(frame.names, root)
             frame.add("folder", classes, "label")
+            if settings.group is None and correspond(classes, frame.values("group")):
+                del frame.roles["group"]  # as in "control group": it is the class again
         else:
             raise Ambiguous(
                 f"The labels may be the folders ({some(sorted(set(class_of.values())), 3)}), "
@@ -135,7 +137,7 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
                 [*label_readings(frame, rivals), {"label": "folder"}],
             )
     if frame.roles.get("label") == "folder" and "" in classes:
-        frame = frame.without([not name for name in classes], "unlabelled file", "outside the class folders")
+        frame = frame.without([not name for name in classes], "file", "outside the class folders")
     if settings.split is None and not {"split", "fold"} & frame.roles.keys():
         sides = [next(filter(side_named, name.split("/")[:-1]), "") for name in frame.names]
         if (
@@ -147,7 +149,7 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
     return frame
 
 
-def _choose_only_label(frame: Frame) -> None:
+def _choose_only_label(frame: Frame, settings: DatasetSettings) -> None:
     """A table's one other column is the label. Between several, the user must choose."""
     counting = [[str(row + start) for row in range(len(frame))] for start in (0, 1)]
     spare = [name for name in spare_columns(frame) if frame.columns[name] not in counting]
@@ -168,5 +170,6 @@ def _choose_only_label(frame: Frame) -> None:
                 *frame.notes,
             ]
         ),
-        label_readings(frame, label_candidates(frame) or groups),
+        label_readings(frame, label_candidates(frame) or groups)
+        + ([] if settings.pattern or spare else list(label_patterns(frame.names))),
     )

@@ -104,7 +104,7 @@ def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
     test.names = [name if name.startswith(("/", "~/")) else prefix + name for name in test.names]
     if len(set(test.values("split"))) > 1:
         test.notes.append("All sides of dataset.test_root are tested on.")
-    outside = [label in unknown for label in test.values("label")]
+    outside = [label.casefold() not in known for label in test.values("label")]
     test = test.without(outside, "test image", f"of classes that do not train ({some(unknown)})")
     for part, sides in (
         (frame, [side or "train" for side in frame.values("split")]),

@@ -5,7 +5,8 @@ Folders that can be read in another way too are refused, with a pattern for each
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ def _layout(sizes: Counter[_Folder]) -> _Layout:
     if "train" in sides and (
         sides & {"val", "test"} or set(deep) == {f for f in folders if side_named(f[top]) == "train"}
     ):
-        layout = {}
+        layout: _Layout = {}
         for name in filter(side_named, tops):
             inside, level = _unwrapped(sizes, [folder for folder in folders if folder[top] == name], top + 1)
             layout |= dict.fromkeys(inside, _Levels(level, top))
@@ -159,13 +160,21 @@ def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> None:
             readings.insert(0, _pattern(start, {top: "{split}", level: "{label}"}))
         if usual.side is None:
             readings += _train_and_test(root.joinpath(*folders[0][:top]), names[top])
-        if len({tuple(name.split("/")[level:]) for name in files}) < 0.6 * len(files):
-            # The same files in each: versions of one set.
+        if _repeat(files, itemgetter(slice(level, None))):
             versions = names[top][:_MOST_VARIANTS]
             alone = [_pattern(start, {top: literal(name), level: "{label}"}) for name in versions]
             likely = len(names[top]) <= min(_MOST_VARIANTS, len(names[level])) and not _numbered(names[level])
             readings = alone + readings if likely else readings + alone[:1]
+        if len(names[level]) <= _MOST_VARIANTS and _repeat(
+            files, lambda path: (path[top : top + 1], path[-1])
+        ):
+            readings += [_pattern(start, {top: "{label}", level: literal(name)}) for name in names[level]]
         raise Ambiguous(seen, readings)
+
+
+def _repeat(files: list[str], key: Callable[[_Folder], object]) -> bool:
+    """Whether most files share a part of their path with another, as the versions of one set do."""
+    return len({key(tuple(name.split("/"))) for name in files}) < 0.6 * len(files)
 
 
 def _numbered(names: list[str]) -> bool:

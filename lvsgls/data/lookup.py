@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,10 +16,14 @@ _MOST_FOREIGN_FOLDERS = 12
 
 
 class Lookup:
-    """Finds files below `root`. `listed` gives their names, and is called only if a path does not lead to a file."""
+    """Finds files below `root`.
 
-    def __init__(self, root: Path, listed: Callable[[], list[str]]) -> None:
-        self.root, self._listed = root, listed
+    `listed` gives their names, and is called only if a path does not lead to a file. `wider` also knows the
+    files that the user leaves out, whose rows are not faulty.
+    """
+
+    def __init__(self, root: Path, listed: Callable[[], list[str]], wider: "Lookup | None" = None) -> None:
+        self.root, self._listed, self._wider = root, listed, wider
         self._by_tail: dict[int, dict[str, list[str]]] = {}
 
     @cached_property
@@ -35,14 +40,18 @@ class Lookup:
             name = posixpath.normpath(path if path.startswith("~/") else posixpath.join(start, path))
             if "." in path and is_file(self.root, name):
                 return [name]
-        tail = _key(posixpath.normpath(path).lstrip("/"))
-        found = self._tails(tail.count("/") + 1).get(stem_of(tail), [])
+        tail = _composed(posixpath.normpath(path).lstrip("/"))
+        found = self._tails(tail.count("/") + 1).get(_key(tail), [])
         if len(found) > 1:
-            found = [name for name in found if _key(name).endswith(tail)] or found
-            for start in (folder, ""):
-                whole = posixpath.join(_key(start), stem_of(tail))
-                found = [name for name in found if stem_of(_key(name)) == whole] or found
-        return found
+            stem, stems = stem_of(tail), {name: stem_of(_composed(name)) for name in found}
+            for fits in (
+                lambda name: f"/{stems[name]}".endswith(f"/{stem}"),
+                lambda name: _composed(name).endswith(tail),
+                lambda name: stems[name] == posixpath.join(_composed(folder), stem),
+                lambda name: stems[name] == stem,
+            ):
+                found = list(filter(fits, found)) or found
+        return self._wider.fits(cell, folder, skip) if self._wider and not found else found
 
     def foreign_folders(self, cells: Sequence[str], folder: str = "") -> int:
         """How many folders to drop from every cell, as of paths on another machine, for the most to fit."""
@@ -56,15 +65,13 @@ class Lookup:
 
     def outside(self, path: str) -> list[str]:
         """The name from the root of a file that is named from the working folder, if there is one."""
-        return (
-            [Path(os.path.relpath(expanded(path), self.root)).as_posix()] if expanded(path).is_file() else []
-        )
+        return [Path(os.path.relpath(expanded(path), self.root)).as_posix()] if is_file(Path(), path) else []
 
     def _tails(self, segments: int) -> dict[str, list[str]]:
         if segments not in self._by_tail:
             index = defaultdict(list)
             for name in self.names:
-                index["/".join(stem_of(_key(name)).split("/")[-segments:])].append(name)
+                index["/".join(_key(name).split("/")[-segments:])].append(name)
             self._by_tail[segments] = index
         return self._by_tail[segments]
 
@@ -75,4 +82,10 @@ def is_file(root: Path, name: str) -> bool:
 
 
 def _key(name: str) -> str:
+    """A path less its extension, its letter case and the leading zeros that spreadsheets drop from a number."""
+    stem = stem_of(_composed(name)).lower()
+    return re.sub(r"(?<![^/])0+(?=\d+$)", "", stem) if stem[-1:].isdigit() else stem
+
+
+def _composed(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFC", name)

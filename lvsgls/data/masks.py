@@ -39,7 +39,7 @@ def check_no_masks(names: list[str], root: Path) -> None:
 
 def _called_masks(names: list[str]) -> dict[str, list[str]]:
     """The files whose folder or name says "mask", by a pattern that matches them."""
-    text = "\n".join(names)
+    text = "\n".join({segment for name in names for segment in name.split("/")})
     if not _MASK.search(text) or _NOT_A_MASK.search(text):
         return {}
     families, keys = defaultdict(list), {}

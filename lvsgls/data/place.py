@@ -51,7 +51,8 @@ class Place:
             dropped = excluded(exclude, names)
             return [name for name in names if name not in dropped] if dropped else names
 
-        return self._lookups.setdefault((exclude, test_folder), Lookup(self.folder, listed))
+        wider = self.lookup(None, test_folder) if exclude else None
+        return self._lookups.setdefault((exclude, test_folder), Lookup(self.folder, listed, wider))
 
     def tables(self, name: str, lookup: Lookup, settings: DatasetSettings) -> list[Table]:
         """The table in a file, or each sheet that names images."""
@@ -59,6 +60,10 @@ class Place:
         if key not in self._tables:
             self._tables[key] = read_tables(name, lookup, settings)
         return self._tables[key]
+
+    def tables_read(self) -> set[str]:
+        """The files that have proved to name images."""
+        return {table.name for tables in self._tables.values() for table in tables}
 
 
 def excluded(exclude: str | None, names: list[str]) -> set[str]:

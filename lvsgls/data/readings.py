@@ -33,7 +33,7 @@ class Reader:
         try:
             return self._read(settings)
         except Ambiguous as question:
-            answers = {}
+            answers: dict[str, str] = {}
             for reading in question.readings:
                 if answer := self._try(settings, reading, _MOST_QUESTIONS):
                     answers.setdefault(as_arguments(answer[0]), _described(answer[1]))

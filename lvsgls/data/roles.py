@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.data.frame import Ambiguous, Frame, Reading, correspond
@@ -266,7 +266,8 @@ def _once_each(values: list[str]) -> bool:
 
 
 def _filled(values: list[str]) -> list[str]:
-    return list(accumulate(values, lambda above, value: value or above))
+    above = ""
+    return [above := value or above for value in values]
 
 
 def _fill_down(frame: Frame, fill: bool | None) -> None:

@@ -1,6 +1,7 @@
 """From a table's cells to a frame: where its header is, which column names the files, and which files they are."""
 
 import posixpath
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,6 +31,7 @@ class Table:
     name: str
     side: str  # that its name mentions
     frame: Frame
+    fold: str = ""  # the number in a name such as fold3.txt
     faults: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     unclear: dict[str, list[str]] = field(default_factory=dict)  # the files that fit a cell
@@ -68,6 +70,8 @@ def _table(grid: Grid, name: str, lookup: Lookup, settings: DatasetSettings) -> 
         frame.notes.append(f"{title} has no header row, so its columns go by number.")
     sides = map(side_in, [grid.sheet, posixpath.basename(name).rpartition(".")[0], *folder.split("/")[::-1]])
     table = Table(name, next(filter(None, sides), ""), frame)
+    if not table.side and (fold := re.search(r"fold[_ -]?(\d+)[^/]*$", name, re.IGNORECASE)):
+        table.fold = fold[1]
     known = {known for headings in HEADINGS.values() for known in headings}
     table.faults += [
         f"{title} has two columns named {twice}; rename or remove one"

@@ -77,7 +77,7 @@ def mentions(path: Path, stems: Collection[str]) -> bool:
     )
     if path.suffix.lower() == ".json":  # only a list of records is a table
         return hits > 0 and text.lstrip("\ufeff \r\n\t").startswith("[")
-    return hits > (len(lines) / 2 if path.suffix.lower() == ".txt" else 0)
+    return hits > len(lines) / (2 if path.suffix.lower() == ".txt" else 10)
 
 
 def _check_is_table(path: Path, suffix: str) -> None:
@@ -157,7 +157,7 @@ def _sheets(path: Path) -> Iterator[Grid]:
 def _records(path: Path, text: str) -> Grid:
     """JSON lines, or one list of records. pandas would turn whole numbers into floats where one is missing."""
     listed = text.lstrip().startswith("[")
-    records = []
+    records: list[Any] = []
     for number, line in enumerate([text] if listed else text.split("\n"), 1):
         try:
             value = json.loads(line.strip() or "{}")

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from lvsgls.cli.data import data, dataset_settings
@@ -78,3 +79,12 @@ def test_arguments(arguments, expected):
 def test_faulty_arguments(arguments, message):
     with pytest.raises(LvsglsError, match=message):
         dataset_settings(arguments)
+
+
+def test_a_folder_of_arrays_alone(tmp_path, capsys):
+    for index in range(4):
+        (tmp_path / "ab"[index % 2]).mkdir(exist_ok=True)
+        np.save(tmp_path / "ab"[index % 2] / f"{index}.npy", np.full((2, 3, 7), index))
+    data([str(tmp_path), f"output={tmp_path / 'page.html'}"])
+    assert "a (2), b (2)" in capsys.readouterr().out
+    assert (tmp_path / "page.html").read_text().count("No picture") == 4

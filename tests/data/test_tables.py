@@ -363,3 +363,34 @@ def test_plain_folders_need_no_pandas(pets):
         text=True,
     )
     assert result.stdout == "False\n"
+
+
+def test_lists_of_held_out_images_leave_the_rest_to_train(write_set):
+    form = "{c}/{i}.png"
+    dataset = load(write_set(lines(form), {"testing_list.txt": lines(form, "test")[::2]}))
+    assert (labels(dataset), held_out(dataset)) == (classes(form), set(lines(form, "test")[::2]))
+
+
+def test_a_list_for_each_fold(write_set):
+    form = "{c}/{i}.png"
+    dataset = load(write_set(lines(form), {f"fold{k}.txt": lines(form)[k::4] for k in range(4)}))
+    assert dataset.given_folds.tolist() == [str(int(source.name[4]) % 4) for source in dataset.sources]
+
+
+def test_ids_as_a_spreadsheet_alters_them(write_set):
+    root = write_set(lines("Img/{k:04d}.png"), {"t.csv": ["id,label", *lines("img/{k},{c}")]})
+    assert labels(load(root)) == classes("Img/{k:04d}.png")
+    assert len(load(root, exclude="0001.png")) == 23
+
+
+def test_a_table_does_not_vouch_for_folders_with_two_readings(write_set):
+    form = "site{odd}/{c}/{c}{i}.png"
+    root = write_set(lines(form), {"t.csv": ["file,site", *lines(FLAT + ",{odd}")]})
+    assert labels(readings(root, "same subfolders")[0]) == classes(form)
+
+
+def test_bare_lists_beside_labels_in_names(write_set):
+    form = "images/{c}_{i}.png"
+    root = write_set(lines(form), {f"{side}.txt": lines("{c}_{i}", side) for side in SIDES})
+    first = readings(root, "Cannot tell")[0]
+    assert (labels(first), held_out(first)) == (classes(form), set(lines(form, "test")))
