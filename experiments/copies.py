@@ -128,7 +128,7 @@ def recall(tuning: bool, mnist: Path | None) -> None:
     """Each kind of copy is planted in its set in turn, and false merges are counted in every such search."""
     table = {}
     for name, pictures in picture_sets(tuning, mnist):
-        generator, found, merged = np.random.default_rng(0), {}, set()
+        generator, found, merged = np.random.default_rng(1), {}, set()
         originals = [Source(np.asarray(picture)) for picture in pictures]
         distinct = len({source.digest for source in originals})
         with tempfile.TemporaryDirectory() as folder:
@@ -158,7 +158,7 @@ def counts() -> None:
 
 def scale(count: int) -> None:
     """Double exposures of two photographs, 128 pixels wide; one in fifty is a mirrored, smaller copy."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(1)
     photographs = [np.asarray(opened(path).resize((160, 160))) // 2 for path in data_files("scene15/*/*.jpg")]
 
     def crop() -> np.ndarray:

@@ -181,11 +181,10 @@ def _at_random(dataset: Dataset, settings: DatasetSettings, drawn: Array, salt: 
     if (unit := units(dataset)) is None:
         side = train = first(dataset, drawn, quota)
     else:
-        if (
-            dataset.groups is not None
-            or (side := _training_pictures(dataset, drawn, unit, quota, amount, salt)) is None
-        ):
-            side = _training_groups(dataset, drawn, unit, quota, amount, salt)
+        nested = None
+        if dataset.groups is None:
+            nested = _training_pictures(dataset, drawn, unit, quota, amount, salt)
+        side = _training_groups(dataset, drawn, unit, quota, amount, salt) if nested is None else nested
         train = side if amount < 1 else first(dataset, side, quota)
     return train, first(dataset, drawn[~np.isin(drawn, side)], quotas(settings.test, sizes))
 
