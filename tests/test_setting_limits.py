@@ -63,6 +63,7 @@ def test_absurd_values_are_refused_by_name(cls, value):
         (lambda: lvsgls.MultiscaleSIFT(patches=[400], blur=2.0).check(), "blur"),
         (lambda: lvsgls.MultiscaleSIFT(patches=[16, 18]).check(), "patches=.*multiple of 4"),
         (lambda: lvsgls.region_features(ARRAYS[0], 1, [(0, dx + 1) for dx in range(257)]), "at most 256"),
+        (lambda: lvsgls.region_features(ARRAYS[0], 256, distance=[1, 2], order=2), "matrix products"),
         (lambda: lvsgls.LSC(pyramid=[256]).check(), "coarser pyramid"),
         (lambda: lvsgls.Fisher(words=1024, pyramid=[100]).fit(ARRAYS), "fewer words"),
     ],

@@ -11,6 +11,7 @@ row are then one run of floats, so all the moments are one matrix product: descr
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement, pairwise, product
+from math import comb
 from typing import Annotated, Literal, get_args
 
 import numpy as np
@@ -39,6 +40,8 @@ _SETS: dict[str, Offsets] = {
     "none": (),
 }
 LARGEST_FEATURE = 50_000  # values a region that an encoder accepts; GLS of full SIFT would be 73,920
+_MOST_TRIPLES = 10**6  # of a region and two offsets; at order 2 each is a matrix product of its own
+_FEWER_VALUES = "Use a coarser grid, fewer displacements or shorter descriptors."
 _TILE_ROWS, _TILE_VECTORS = 4, 3  # twelve sums, which with their operands fill the vector registers
 _STRIP_FLOATS = 8192  # fits the first-level cache
 
@@ -139,8 +142,7 @@ def moments(
     # Any partner beyond the array is as absent as the nearest such one, and that keeps the margins small.
     if any(abs(dy) > rows or abs(dx) > cols for dy, dx in offsets):
         offsets = tuple((max(-rows, min(dy, rows)), max(-cols, min(dx, cols))) for dy, dx in offsets)
-    size = feature_size(d, len(offsets), order)
-    check_array_size(*grid, size, remedy="Use a coarser grid, fewer displacements or shorter descriptors.")
+    check_array_size(*grid, feature_size(d, len(offsets)), remedy=_FEWER_VALUES)
     partners, vectors = _plan(offsets, d)
     out = np.empty((grid[0] * grid[1], feature_size(d, len(offsets))), f32)
     parallel_bands(
@@ -343,6 +345,12 @@ def _distinct_triples(d: int, offsets: int) -> list[tuple[int, int, Array]]:
 @serial_blas()
 def _second_order(descriptors: Floats, grid: tuple[int, int], offsets: Offsets) -> Floats:
     rows, cols, d = descriptors.shape
+    if (count := grid[0] * grid[1] * comb(len(offsets) + 1, 2)) > _MOST_TRIPLES:
+        raise LvsglsError(
+            f"order=2 would take {count:,} matrix products an image, and the limit is {_MOST_TRIPLES:,}. "
+            "Use a coarser grid or fewer displacements."
+        )
+    check_array_size(*grid, 3 * feature_size(d, len(offsets), 2), remedy=_FEWER_VALUES)  # it is copied twice
     largest_region = -(-rows // grid[0]), -(-cols // grid[1])
     check_array_size(
         *largest_region, len(offsets), d * d, remedy="Use order=1, a finer grid or a larger step."
