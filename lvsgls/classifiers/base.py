@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lvsgls.classifiers.calibration import FoldScores, Priors, calibrate
+from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, best_correction, calibrate
 from lvsgls.classifiers.tuning import AUTO_SHRINKAGES
 from lvsgls.core.arrays import Array
 from lvsgls.core.component import Component
@@ -104,6 +104,10 @@ class Classifier(ClassifierMixin, Component):
             scores.append(FoldScores(fit, held, copy.raw_scores(rows[len(fit) :])))
         return scores
 
+    def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
+        """Each class's gain and offset, which undo what unequal class sizes do to the raw scores."""
+        return best_correction(evidence)
+
     def blank_copy(self) -> Self:
         """A copy that knows the classes and is ready to `learn`."""
         copy = clone(self)
@@ -145,12 +149,16 @@ class Classifier(ClassifierMixin, Component):
         channels = len(self.channel_widths(rows))
         held_out = held_out if held_out and len(held_out) == channels else [None] * channels
         folds = self.learn_and_validate(rows, labels, units, held_out)
-        if not folds:  # no row can be held out
-            everything = np.arange(len(rows))
-            folds = [FoldScores(everything, everything, self.raw_scores(rows))]
         for fold in folds:
             self._check_scores(fold.scores, len(fold.held))
-        self.temperature_, self.score_gains_, self.score_offsets_ = calibrate(folds, labels, self._priors())
+        if folds:
+            evidence = Evidence.of(folds, labels)
+        else:  # no row can be held out, and the fit rows' scores deserve little trust
+            everything, scores = np.arange(len(rows)), self.raw_scores(rows)
+            self._check_scores(scores, len(rows))
+            evidence = Evidence.of([FoldScores(everything, everything, scores)], labels)._replace(doubt=0.5)
+        calibration = calibrate(evidence, self.size_correction, self._priors())
+        self.temperature_, self.score_gains_, self.score_offsets_ = calibration
         return self
 
     def class_scores(self, X: Array) -> Array:

@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from lvsgls.classifiers.calibration import FoldScores
+from lvsgls.classifiers.calibration import Correction, Evidence, FoldScores
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.settings import Auto
+from lvsgls.core.validation import is_balanced
 
 WEIGHT_STEP = 2.0
 _MOST_STEPS = 3
@@ -49,10 +50,12 @@ def soft_accuracy(scores: Array, labels: Array) -> float:
     return float(np.average(right, weights=1 / np.bincount(labels)[labels]))
 
 
-def fold_merit(folds: Sequence[FoldScores], labels: Array) -> float:
-    """The `soft_accuracy` of held-out rows, for training rows with these labels."""
-    truth = labels[np.concatenate([fold.held for fold in folds])]
-    return soft_accuracy(np.concatenate([fold.scores for fold in folds]), truth)
+def fold_merit(folds: Sequence[FoldScores], labels: Array, correction: Correction) -> float:
+    """The `soft_accuracy` of held-out rows, after any correction that these training labels call for."""
+    evidence = Evidence.of(folds, labels)
+    if not is_balanced(labels):
+        evidence = evidence.corrected(*correction(evidence))
+    return soft_accuracy(evidence.scores, evidence.truth)
 
 
 def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:

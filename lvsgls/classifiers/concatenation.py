@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, rows_of_fold
-from lvsgls.classifiers.calibration import FoldScores
+from lvsgls.classifiers.calibration import Evidence, FoldScores
 from lvsgls.classifiers.channels import (
     WEIGHT_STEP,
     checked_widths,
@@ -41,6 +41,9 @@ class Concatenation(Classifier):
         weights = {"weights": self.weights_.tolist()} if isinstance(self.weights, str) else {}
         return self.classifier_.chosen() | weights
 
+    def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
+        return self.classifier.size_correction(evidence)
+
     def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
         self.learn_and_validate(X, labels, groups, [None] * len(self.widths))
 
@@ -64,7 +67,9 @@ class Concatenation(Classifier):
             return self.classifier_.learn_and_validate(self._scaled(X), labels, groups, [scaled or None])
 
         free = range(len(widths) if isinstance(self.weights, str) and len(widths) > 1 and folds else 0)
-        return attempt(climb(lambda steps: fold_merit(attempt(steps), labels), len(widths), free))
+        return attempt(
+            climb(lambda steps: fold_merit(attempt(steps), labels, self.size_correction), len(widths), free)
+        )
 
     def raw_scores(self, X: Array) -> Array:
         return self.classifier_.raw_scores(self._scaled(X))

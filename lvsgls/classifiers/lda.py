@@ -62,9 +62,12 @@ class LDA(LikelihoodClassifier):
 
     name = "lda"
     title = "LDA"
+    version = 2
 
     shrinkage: Annotated[float, Between(0, 10**6)] | Auto = setting("auto", "Shrinkage")
     mean_scale: Annotated[float, Between(0.001, 1000)] | Auto = setting("auto", "Scale of the class means")
+
+    noise_offsets_ = None  # type: Array | None
 
     def shrinkages(self) -> tuple[float, ...]:
         return AUTO_SHRINKAGES if self.shrinkage == "auto" else (self.shrinkage,)
@@ -139,20 +142,52 @@ class LDA(LikelihoodClassifier):
         return folds
 
     def _solve(self, scatter: Scatter, dimension: int) -> None:
-        self.axes_, self.eigenvalues_ = scatter.discriminants(self.shrinkage_, dimension)
+        self.axes_, self.eigenvalues_, noise = scatter.discriminants(self.shrinkage_, dimension)
         self.rank_ = len(self.eigenvalues_)
         self.mean_, self.counts_ = scatter.mean, scatter.counts_
         self.centres_ = self.mean_scale_ * matmul(scatter.means_ - self.mean_, self.axes_)
+        self.noise_offsets_ = None
+        if np.ptp(self.counts_[self.counts_ > 0]):
+            self._even_out(noise)
 
-    def _gaussians(self) -> tuple[Array, Array]:
-        """Each class's (classes, rank) means and variances along the axes."""
+    def _even_out(self, noise: float) -> None:
+        """Undo what unequal class sizes do to the scores, given the `mean_noise`."""
+        seen, scale = self.counts_ > 0, self.mean_scale_
+        middle = self.centres_[seen].mean(axis=0) / scale
+        # Drawn towards the mean of all rows, a rare class would move further than a common one.
+        self.centres_ += (1 - scale) * middle
+        # The noise lengthens a class's mean, and moves the middle that new rows are measured from.
+        share = scale / seen.sum() + 0.5 * scale**2 * (1 - 2 / seen.sum())
+        even = self._gaussians(np.full(len(seen), self.counts_[seen].mean()))
+        self.noise_offsets_ = (
+            share * noise / np.maximum(self.counts_, 1) / (even[1].mean() if self.rank_ else 1)
+        )
+        # What PLDA's prior gives a rare class must not be given twice. Compare amid new rows, which fall short of it.
+        shortfalls = noise / self.counts_[seen] / seen.sum()
+        arms = (self.centres_[seen] - middle) / scale
+        amid = middle[None] - np.linalg.lstsq(arms, shortfalls - shortfalls.mean())[0]
+        given = _log_densities(amid, *self._gaussians(self.counts_)) - _log_densities(amid, *even)
+        self.noise_offsets_ -= given[0]
+
+    def _gaussians(self, counts: Array) -> tuple[Array, Array]:
+        """Each class's (classes, rank) means and variances along the axes, had the classes these counts."""
         return self.centres_, np.ones_like(self.centres_)
 
     def raw_scores(self, X: Array) -> Array:
-        """Log-likelihoods, up to a constant. A class with no training row yet never wins."""
+        """`log_likelihoods`, with each class given back what the noise in its mean costs it.
+
+        The mean of few rows lies far from all new rows, its own class's too, so a rare class would seldom win.
+        """
+        scores = self.log_likelihoods(X)
+        return scores if self.noise_offsets_ is None else scores + self.noise_offsets_
+
+    def log_likelihoods(self, X: Array) -> Array:
+        """(n, classes) log-likelihoods, up to a constant. A class with no training row yet never wins."""
         latent = matmul(X - self.mean_, self.axes_)
-        means, variances = self._gaussians()
-        constants = (np.square(means) / variances + np.log(variances)).sum(axis=1)
-        quadratic = matmul(np.square(latent), 1 / variances.T)
-        scores = matmul(latent, (means / variances).T) - 0.5 * (quadratic + constants)
-        return np.where(self.counts_ > 0, scores, -np.inf)
+        return np.where(self.counts_ > 0, _log_densities(latent, *self._gaussians(self.counts_)), -np.inf)
+
+
+def _log_densities(latent: Array, means: Array, variances: Array) -> Array:
+    constants = (np.square(means) / variances + np.log(variances)).sum(axis=1)
+    quadratic = matmul(np.square(latent), 1 / variances.T)
+    return matmul(latent, (means / variances).T) - 0.5 * (quadratic + constants)

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
-from lvsgls.classifiers.calibration import FoldScores, Priors
+from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, shift
 from lvsgls.classifiers.channels import checked_widths, given_weights
 from lvsgls.classifiers.tuning import tuning_folds
 from lvsgls.core.arrays import Array
@@ -16,6 +16,7 @@ from lvsgls.core.parallel import parallel_map, serial_blas
 from lvsgls.core.settings import Auto, Count, NonNegative
 from lvsgls.core.validation import FoldRows, HeldOut
 
+_SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
 
 
@@ -27,6 +28,9 @@ class LikelihoodClassifier(Classifier):
     ) -> list[FoldScores]:
         """With `is_fused`, "auto" settings are chosen for these rows as one of several channels."""
         return super().learn_and_validate(X, labels, groups, held_out)
+
+    def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
+        return shift(evidence, _SHIFT_FREEDOM)
 
     def fold_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
         """Learn again on a fold, with the settings that were chosen."""
@@ -73,6 +77,9 @@ class NaiveBayesFusion(Classifier):
 
     def _priors(self) -> Priors:
         return "training" if "training" in (self.priors, self._template().priors) else "equal"
+
+    def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
+        return self._template().size_correction(evidence)
 
     def channel_widths(self, X: Array) -> list[int]:
         return checked_widths(self.widths, X)

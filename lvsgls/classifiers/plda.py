@@ -12,7 +12,7 @@ class PLDA(LDA):
     Parameters
     ----------
     shrinkage : float or "auto", default "auto"
-        Of the within-class scatter, as in `LDA`. With 0, `raw_scores` is Eq. 24-30 of the GLS paper exactly.
+        Of the within-class scatter, as in `LDA`. With 0, `log_likelihoods` is Eq. 24-30 of the GLS paper exactly.
     mean_scale : float or "auto", default "auto"
         Draws the class means towards their centre, as in `LDA`.
     priors : {"equal", "training"}, default "equal"
@@ -30,11 +30,11 @@ class PLDA(LDA):
     name = "plda"
     title = "PLDA"
 
-    def _gaussians(self) -> tuple[Array, Array]:
+    def _gaussians(self, counts: Array) -> tuple[Array, Array]:
         """Eq. 24. The axes have Lambda_w = I, so Eq. 29 only scales them, which goes into the variances."""
         n = self.counts_[self.counts_ > 0].mean()
         n = 2 if n == 1 else n  # Eq. 29 divides by n - 1
         psi = np.maximum(0, (n - 1) / n * self.eigenvalues_ - 1 / n)  # Eq. 30
-        counts = self.counts_[:, None]
+        counts = counts[:, None]
         uncertainty = psi / (counts * psi + 1)
         return counts * uncertainty * self.centres_, n / (n - 1) * (1 + uncertainty)

@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dtrtri
 
 from lvsgls.classifiers.spectrum import spectrum
 from lvsgls.core.arrays import Array
@@ -13,6 +14,7 @@ from lvsgls.core.parallel import serial_blas
 
 _LEAST_VARIATION = 1e-24  # of the means' spread; less is rounding
 _LEAST_SHRINKAGE = 1e-10  # anything less is lost in rounding, and counts as none
+_LEAST_SPARE = 1e-6
 
 
 def class_means(rows: Array, labels: Array, classes: int) -> tuple[Array, Array]:
@@ -22,6 +24,21 @@ def class_means(rows: Array, labels: Array, classes: int) -> tuple[Array, Array]
     for label in np.flatnonzero(counts):
         sums[label] = rows[labels == label].sum(axis=0, dtype=np.float64)
     return counts, sums / np.maximum(counts, 1)[:, None]
+
+
+def mean_noise(freedom: float, counts: Array, products: Array) -> float:
+    """What noise adds to the whitened square length of a class's mean, times the class's count.
+
+    That is tr(S^-1 Sigma), for a shrunk scatter S and the true covariance Sigma. With `freedom` = tr(S^-1 S_w),
+    it is estimated as in generalised cross-validation. It cannot exceed what the (classes, classes) `products`
+    of the whitened means show.
+    """
+    rows, classes = counts.sum(), len(counts)
+    spare = rows - classes - freedom
+    if spare <= _LEAST_SPARE:  # the rows tell nothing about new ones
+        return 0.0
+    seen = (np.trace(products) - products.sum() / classes) / ((1 - 1 / classes) * (1 / counts).sum())
+    return float(min(rows * freedom / spare, seen))
 
 
 class Scatter(Component):
@@ -71,8 +88,8 @@ class Scatter(Component):
         return self
 
     @serial_blas()
-    def discriminants(self, shrinkage: float, full_dimension: int) -> tuple[Array, Array]:
-        """Eq. 27's W as (d, rank) and its eigenvalues, with S_w shrunk.
+    def discriminants(self, shrinkage: float, full_dimension: int) -> tuple[Array, Array, float]:
+        """Eq. 27's W as (d, rank), its eigenvalues and, for classes of unequal size, `mean_noise`.
 
         S_w becomes (S_w + shrinkage tr(S_w) / d I) / (1 + shrinkage). That keeps its trace, and so the scale
         of the eigenvalues, from which PLDA infers how far classes lie apart. d is `full_dimension`, which
@@ -82,29 +99,42 @@ class Scatter(Component):
         matrix B S_w^-1 B'.
         """
         between = np.sqrt(self.counts_)[:, None] * (self.means_ - self.mean)
-        solved = (1 + shrinkage) * self._solve(between.T, shrinkage, full_dimension)
-        ratios, vectors = spectrum(between @ solved)
-        rank = min(len(ratios), np.count_nonzero(self.counts_) - 1)
-        ratios, vectors = ratios[:rank], vectors[:, :rank]
-        return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios
+        solved, freedom = self._solve(between.T, shrinkage, full_dimension)
+        solved = (1 + shrinkage) * solved
+        products, seen = between @ solved, self.counts_ > 0
+        ratios, vectors = spectrum(products)
+        rank = min(len(ratios), np.count_nonzero(seen) - 1)
+        ratios, vectors, noise = ratios[:rank], vectors[:, :rank], 0.0
+        if np.ptp(counts := self.counts_[seen]):
+            scales = np.sqrt(counts.sum() / counts / (1 + shrinkage))
+            noise = (1 + shrinkage) * mean_noise(
+                freedom, counts, products[seen][:, seen] * np.outer(scales, scales)
+            )
+        return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios, noise
 
-    def _solve(self, right: Array, shrinkage: float, full_dimension: int) -> Array:
-        """(N S_w + its ridge)^-1 right, through the smaller side. With no shrinkage, null directions drop out."""
+    def _solve(self, right: Array, shrinkage: float, full_dimension: int) -> tuple[Array, float]:
+        """(N S_w + its ridge)^-1 right, through the smaller side, and the freedom that `mean_noise` takes.
+
+        With no shrinkage, null directions drop out.
+        """
         within = self.within_
         square = within.copy() if self._is_summed else gram(within)
         spread = np.vdot(right, right)
         if np.trace(square) <= _LEAST_VARIATION * spread or not spread:
             # No class varies, as with one row each: measure plain distances, in units of the means' spread.
-            return right * (full_dimension / (spread or 1))
+            return right * (full_dimension / (spread or 1)), 0.0
         if shrinkage < _LEAST_SHRINKAGE:
             values, vectors = spectrum(square)
             if self._is_summed:
-                return (vectors / values) @ (vectors.T @ right)
-            return matmul(within.T, (vectors / values**2) @ (vectors.T @ matmul(within, right)))
+                return (vectors / values) @ (vectors.T @ right), len(values)
+            return matmul(within.T, (vectors / values**2) @ (vectors.T @ matmul(within, right))), len(values)
         ridge = shrinkage * np.trace(square) / full_dimension
         square[np.diag_indices_from(square)] += ridge
-        factor = cho_factor(square.T, overwrite_a=True, check_finite=False)
+        factor, freedom = cho_factor(square.T, overwrite_a=True, check_finite=False), 0.0
+        if np.ptp(self.counts_[self.counts_ > 0]):
+            inverse = np.triu(dtrtri(factor[0])[0])
+            freedom = len(square) - ridge * np.vdot(inverse, inverse)
         if self._is_summed:
-            return cho_solve(factor, right, check_finite=False)
+            return cho_solve(factor, right, check_finite=False), freedom
         explained = matmul(within.T, cho_solve(factor, matmul(within, right), check_finite=False))
-        return (right - explained) / ridge  # Woodbury's identity
+        return (right - explained) / ridge, freedom  # Woodbury's identity

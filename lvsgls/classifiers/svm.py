@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
-from lvsgls.classifiers.calibration import FoldScores
+from lvsgls.classifiers.calibration import Evidence, FoldScores, standardise
 from lvsgls.classifiers.channels import (
     WEIGHT_STEP,
     checked_widths,
@@ -72,6 +72,7 @@ class LinearSVM(Classifier):
 
     name = "svm"
     title = "SVM"
+    version = 2
     suggests: ClassVar = {"descriptor": "sift"}
 
     C: Annotated[float, Between(1e-18, 1e18)] | Auto = setting("auto", "SVM cost C")
@@ -92,6 +93,9 @@ class LinearSVM(Classifier):
     def raw_scores(self, X: Array) -> Array:
         """The margins."""
         return matmul(X, self.coef_.T.astype(X.dtype, copy=False)) + self.intercept_
+
+    def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
+        return standardise(evidence)
 
     def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
         self._learn(X, labels, groups)
@@ -134,7 +138,9 @@ class LinearSVM(Classifier):
             cost, weights = settings(steps)
             return problem.held_out_scores(cost, weights * scales, folds)
 
-        best = climb(lambda steps: fold_merit(held_out_scores(steps), labels), len(widths) + 1, free)
+        best = climb(
+            lambda steps: fold_merit(held_out_scores(steps), labels, standardise), len(widths) + 1, free
+        )
         self.cost_, self.weights_ = settings(best)
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
         if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin

@@ -5,17 +5,17 @@ S_w^-1 M' = T^-1 M' (I - P M T^-1 M')^-1, and each candidate costs one inverse o
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from lvsgls.classifiers.scatter import class_means
+from lvsgls.classifiers.scatter import class_means, mean_noise
 from lvsgls.classifiers.spectrum import spectrum
 from lvsgls.core.arrays import Array
 from lvsgls.core.linalg import gram, matmul
 from lvsgls.core.parallel import parallel_map, serial_blas
-from lvsgls.core.validation import FoldRows, calibration_folds, validation_folds
+from lvsgls.core.validation import FoldRows, calibration_folds, is_balanced, validation_folds
 
 AUTO_SHRINKAGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
@@ -36,6 +36,8 @@ def tuning_folds(labels: Array, groups: Array | None) -> list[tuple[Array, Array
             shares.append(members[np.arange(count) * len(members) // count])
         rows = np.sort(np.concatenate(shares))
     folds = validation_folds(labels[rows], None if groups is None else groups[rows])
+    if not is_balanced(labels) and len({label for _, held in folds for label in labels[rows[held]]}) < 2:
+        return []  # one class's rows would favour whatever neglects the others
     return [(rows[fit], rows[held]) for fit, held in folds]
 
 
@@ -50,6 +52,7 @@ class Fold:
     held_labels: Array
     fitted: int
     fit_rows: Callable[[], Array]  # (fitted, axes), which only the chosen candidate needs
+    is_balanced: bool = True  # all the training rows, if not this fold's
 
     @classmethod
     @serial_blas()
@@ -92,16 +95,24 @@ class Fold:
         rows = np.concatenate([self.fit_rows(), self.held])
         return rows if rows.size else np.zeros((len(rows), 1), rows.dtype)
 
-    def whitened_products(self, size: int, shrinkage: float, dimension: int) -> tuple[Array, Array]:
-        """x' S_w^-1 m as (held-out rows, classes), and each m' S_w^-1 m, on the first `size` axes."""
+    def whitened_products(self, size: int, shrinkage: float, dimension: int) -> tuple[Array, Array, Array]:
+        """On the first `size` axes: x' S_w^-1 m as (held-out rows, classes), each m' S_w^-1 m, and its noise."""
         variances, means = self.variances[:size].astype(np.float64), self.means[:, :size]
         total = variances.sum()
         within = max(total - self.priors @ np.square(means).sum(axis=1), 1e-3 * total)
-        solved = (means / (variances + max(shrinkage, _LEAST_SHRINKAGE) * within / dimension)).T
+        ridge = max(shrinkage, _LEAST_SHRINKAGE) * within / dimension
+        solved = (means / (variances + ridge)).T
         overlaps = means @ solved
         correction = np.linalg.inv(np.eye(len(means)) - self.priors[:, None] * overlaps)
         linear = self.held[:, :size] @ solved.astype(self.held.dtype)
-        return linear @ correction, np.einsum("ij,ji->i", overlaps, correction)
+        noise = np.zeros(len(means))
+        if not self.is_balanced:
+            counts = self.priors * self.fitted
+            inverse_trace = (1 / (variances + ridge)).sum() + np.vdot(
+                solved.T @ solved, correction * self.priors
+            )
+            noise = mean_noise(len(variances) - ridge * inverse_trace, counts, overlaps @ correction) / counts
+        return linear @ correction, np.einsum("ij,ji->i", overlaps, correction), noise
 
     @serial_blas()
     def accuracies(self, sizes: Sequence[int], shrinkages: Sequence[float], dimension: int = 0) -> Array:
@@ -111,8 +122,8 @@ class Fold:
         table = np.empty((len(sizes), len(shrinkages)))
         for row, column in np.ndindex(table.shape):
             width = dimension or max(1, min(sizes[row], len(self.variances)))
-            products, norms = self.whitened_products(sizes[row], shrinkages[column], width)
-            predicted = (products - 0.5 * norms).argmax(axis=1)
+            products, norms, noise = self.whitened_products(sizes[row], shrinkages[column], width)
+            predicted = (products - 0.5 * (norms - noise)).argmax(axis=1)
             table[row, column] = weights[predicted == self.held_labels].sum()
         return table
 
@@ -124,7 +135,7 @@ def principal_folds(X: Array, labels: Array, groups: Array | None) -> list[Fold]
         order, fitted = np.concatenate(fold), len(fold[0])
         rows = X[order]
         rows -= rows[:fitted].mean(axis=0)
-        return Fold.from_rows(rows, labels[order], fitted)
+        return replace(Fold.from_rows(rows, labels[order], fitted), is_balanced=is_balanced(labels))
 
     return parallel_map(decompose, tuning_folds(labels, groups))
 
@@ -156,7 +167,7 @@ def held_out_reach(folds: list[Fold], dimension: int, shrinkage: float, rows: in
     """
     reached = lengths = 0.0
     for fold in folds:
-        products, norms = fold.whitened_products(dimension, shrinkage, dimension)
+        products, norms, _ = fold.whitened_products(dimension, shrinkage, dimension)
         reached += products[np.arange(len(products)), fold.held_labels].sum()
         lengths += norms[fold.held_labels].sum()
     if not lengths:

@@ -5,6 +5,7 @@ it serves every PCA size and shrinkage.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from lvsgls.classifiers.tuning import Fold, tuning_folds
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.linalg import gram
 from lvsgls.core.parallel import parallel_map
+from lvsgls.core.validation import is_balanced
 from lvsgls.reduction.reducer import USUAL_COMPONENTS, RegionReducer
 
 MAP_LADDER = (2, 4, 8, 16, 32, 64)
@@ -75,7 +77,7 @@ def best_choice(
     best = Choice(ladder[0] if len(ladder) == 1 else min(_FALLBACK_MAPS, count), sizes[-1], np.nan, [])
     ladders = [fold_ladder(reducer, regions, labels, fold, ladder) for fold in tuning_folds(labels, groups)]
     for maps in ladder if ladders else ():
-        folds = parallel_map(next, ladders)
+        folds = [replace(fold, is_balanced=is_balanced(labels)) for fold in parallel_map(next, ladders)]
         score = partial(
             Fold.accuracies, sizes=sizes, shrinkages=shrinkages, dimension=0 if has_pca else maps * width
         )

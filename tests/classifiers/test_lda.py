@@ -26,7 +26,7 @@ def sample(counts=(3, 11, 26, 8), d=6, seed=0):
 
 def posteriors(model, rows):
     """The equations' own, before calibration."""
-    return softmax(model.raw_scores(rows), axis=1)
+    return softmax(model.log_likelihoods(rows), axis=1)
 
 
 @given(
@@ -70,7 +70,7 @@ def test_one_image_a_class_in_many_dimensions(kind, shrinkage, counts):
     assert constant.rank_ == 0
     assert_allclose(posteriors(constant, test), 1 / 3)
     if shrinkage or max(counts) == 1:
-        assert_array_equal(kind(shrinkage).fit(X, y).raw_scores(X).argmax(axis=1), y)
+        assert_array_equal(kind(shrinkage).fit(X, y).log_likelihoods(X).argmax(axis=1), y)
 
 
 @pytest.mark.parametrize("d", [6, 30, 300])
@@ -141,12 +141,11 @@ def test_threads_change_nothing():
 
 @pytest.mark.parametrize("weights", [None, [0.5, 2.0]])
 def test_fusion_is_equation_15(weights):
-    X, y, test = sample(d=9)
+    X, y, test = sample((12,) * 4, d=9)
     parts = [naive.plda_log_likelihoods(X[:, part], y, test[:, part]) for part in (slice(4), slice(4, 9))]
     expected = softmax(np.tensordot(weights or [1, 1], parts, 1), axis=1)
-    assert_allclose(
-        posteriors(NaiveBayesFusion(PLDA(0), [4, 5], weights).fit(X, y), test), expected, atol=1e-9
-    )
+    scores = NaiveBayesFusion(PLDA(0), [4, 5], weights).fit(X, y).class_scores(test)
+    assert_allclose(softmax(scores, axis=1), expected, atol=1e-9)
 
 
 def test_learned_weights_discount_a_channel_of_noise():
