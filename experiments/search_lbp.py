@@ -31,7 +31,6 @@ START = {
     "method": "uniform",
     "grid": 4,
     "encoder": "mean",
-    "descriptor_pca": None,
     "weighting": "fisher",
     "power": 0.5,
     "standardize": True,
@@ -45,13 +44,9 @@ CHANGES = [
     [{"weighting": "none"}, {"weighting": "eigen"}, {"weighting": "none", "classifier": "svm"}],
     [{"power": 1.0}, {"power": 0.25}, {"standardize": False}, {"classifier": "svm"}],
     [{"method": method} for method in ("uniform", "nri_uniform", "ror")],
-    # GLS needs the PCA to take the long histograms of the other methods.
-    [{"encoder": "gls", "descriptor_pca": 32, "method": "uniform", "points": 8, "grid": 32}],
-    [{"radius": radius} for radius in ([1, 2], [1, 2, 4], [1, 2, 3, 5])],
-    [{"points": 12}, {"method": "ror"}, {"method": "nri_uniform"}],
-    [{"grid": 24}, {"descriptor_pca": 20}],
-    [{"power": 0.75}, {"classifier": "svm"}],
 ]
+# GLS on short histograms, for comparison. It is no default, as it cannot take the long ones of other methods.
+GLS = START | {"encoder": "gls", "grid": 32, "radius": [1, 2, 3, 5]}
 
 
 def solar_cells() -> tuple[list[Array], Array]:
@@ -87,11 +82,14 @@ def training_set(task: str) -> tuple[list[Array], Array]:
 def validated_accuracy(task: str, settings: dict[str, Any]) -> float:
     images, labels = training_set(task)
     descriptor = LBP(**{key: settings[key] for key in ("points", "radius", "method", "grid")})
-    shared = {key: settings[key] for key in ("descriptor_pca", "weighting", "power", "standardize")}
+    shared = {key: settings[key] for key in ("weighting", "power", "standardize")}
     encoder = lvsgls.Mean(grid="cells", **shared) if settings["encoder"] == "mean" else lvsgls.GLS(**shared)
     model = lvsgls.ImageClassifier(descriptor, encoder, settings["classifier"], random_state=TUNING_SEED)
-    folds = StratifiedKFold(3, shuffle=True, random_state=TUNING_SEED)
-    return round(100 * balanced_accuracy_score(labels, cross_val_predict(model, images, labels, cv=folds)), 2)
+    scores = []
+    for repeat in range(3 if task == "elpv" else 1):  # its rare classes make the score noisy
+        folds = StratifiedKFold(3, shuffle=True, random_state=TUNING_SEED + repeat)
+        scores.append(balanced_accuracy_score(labels, cross_val_predict(model, images, labels, cv=folds)))
+    return round(100 * np.mean(scores), 2)
 
 
 def mean_accuracy(log: Log, settings: dict[str, Any]) -> float:
@@ -108,7 +106,7 @@ def main() -> None:
         rival = max((best | change for change in changes), key=lambda settings: mean_accuracy(log, settings))
         if mean_accuracy(log, rival) > mean_accuracy(log, best) + GAIN:
             best = rival
-    print("Chosen:", best, f"{mean_accuracy(log, best):.2f}")
+    print(f"Chosen: {best}, with {mean_accuracy(log, best):.2f}. GLS has {mean_accuracy(log, GLS):.2f}.")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 
 SECTIONS = {
     "stages": "stages.rows",
+    "lbp": "stages.lbp",
+    "distances": "stages.distances",
     "scene15": "whole_runs.scene15",
     "caltech101": "whole_runs.caltech101",
     "figure4": "whole_runs.figure4",

@@ -19,3 +19,10 @@ class Comparison:
     agree: Callable[[Any, Any], bool]
     target: float  # the least ratio of the fastest peer's time to ours
     flops: float = 0  # arithmetic in one call of `ours` by the plain formula, for its share of the peak
+
+
+def each(function, items, **settings):
+    """Keeps only the last result, as a streaming caller does."""
+    for item in items:
+        result = function(item, **settings)
+    return result

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from sklearn.svm import LinearSVC
 
 import lvsgls
-from experiments.benchmarks.comparison import Comparison
+from experiments.benchmarks.comparison import Comparison, each
 from experiments.benchmarks.peer_stack import numpy_lvs
 from experiments.tuning import training_images
 from lvsgls.core.arrays import Floats
@@ -20,13 +20,6 @@ from lvsgls.vocabulary.nearest import WordIndex, search_basis
 from tests.naive import vlfeat
 
 WORDS, SAMPLES = 1024, 100_000
-
-
-def each(function, items, **settings):
-    """Keeps only the last result, as a streaming caller does."""
-    for item in items:
-        result = function(item, **settings)
-    return result
 
 
 def sifts_agree(ours: Floats, theirs: Floats) -> bool:

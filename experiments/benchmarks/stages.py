@@ -1,7 +1,7 @@
 """Every stage beside its fastest peer, on one thread."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -28,9 +28,9 @@ def sgemm_rate() -> float:
     return 2 * 1024**3 / min(seconds(lambda: matrix @ matrix) for _ in range(10))
 
 
-def rows(only: str = "") -> Iterator[dict[str, Any]]:
+def rows(only: str = "", names: Sequence[str] = MODULES) -> Iterator[dict[str, Any]]:
     """The sides take turns, and each one's least time counts."""
-    modules = [import_module(f"experiments.benchmarks.{name}") for name in MODULES]
+    modules = [import_module(f"experiments.benchmarks.{name}") for name in names]
     images = [source.load(300) for source in training_images("scene15", 1)[0]]
     cv2.setNumThreads(1)
     with threadpool_limits(1), lvsgls.threads(1):
@@ -63,3 +63,11 @@ def rows(only: str = "") -> Iterator[dict[str, Any]]:
                 "agrees": agrees,
                 "share_of_peak": comparison.flops / our_time / peak if comparison.flops else None,
             }
+
+
+def lbp() -> Iterator[dict[str, Any]]:
+    return rows(names=["local_patterns"])
+
+
+def distances() -> Iterator[dict[str, Any]]:
+    return rows(names=["own_distances"])

@@ -12,6 +12,7 @@ import numpy as np
 Node = tuple[Any, ...]
 A, B = ("a",), ("b",)
 IDENTITIES = {"sum": 0.0, "max": -np.inf, "min": np.inf}  # of the reductions
+STEPS = {"sum": "add", "max": "maximum", "min": "minimum"}  # by which each takes in one more element
 COMPARISONS = {"greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
 LIBRARY_CALLS = {  # NumPy's names and C's
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "log1p", "expm1")},
@@ -54,7 +55,7 @@ def is_number(node: Node) -> bool:
     """Whether it is one number for a pair, and not one for each element."""
     if node[0] in IDENTITIES:
         return True
-    return node[0] not in ("a", "b", "weights") and all(map(is_number, operands(node)))
+    return node[0] not in ("a", "b", "plane", "weights") and all(map(is_number, operands(node)))
 
 
 def where(condition: Node, yes: Node, no: Node) -> Node:
@@ -102,6 +103,7 @@ def value_in_padding(node: Node) -> float | None:
     if operation == "where":
         return None if values[0] is None else values[1 if values[0] else 2]
     if None in values:
-        return 0.0 if operation == "multiply" and 0 in values else None
+        is_scaled_zero = operation == "multiply" and 0 in values and is_number(node[1 + values.index(None)])
+        return 0.0 if is_scaled_zero else None
     with np.errstate(all="ignore"):
         return float(getattr(np, operation)(*np.array(values, np.float32)))

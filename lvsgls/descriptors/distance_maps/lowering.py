@@ -25,7 +25,6 @@ from lvsgls.descriptors.distance_maps.formulas import RAW, Formula
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
 _INTRINSICS = {"absolute": "fabs"} | {name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint")}
-_STEPS = {"sum": "add", "max": "maximum", "min": "minimum"}
 _DIGEST = xxhash.xxh3_64_hexdigest(Path(__file__).read_bytes() + Path(ex.__file__).read_bytes())
 
 
@@ -106,7 +105,7 @@ class _Emitter:
     def elements(self, node: Node, part: int, offset: Any, known: dict[Node, Any]) -> Any:
         """Eight elements of one part, from `offset` on."""
         if node not in known:
-            if _is_number(node):
+            if ex.is_number(node):
                 value = simd.shuffle(self.builder, self.number(node), self.number(node), [part] * LANES)
             elif node[0] == "plane":
                 value = self.builder.load(self.plane(*node[1:], part, offset), align=1)
@@ -125,7 +124,7 @@ class _Emitter:
         """A loop that gives `take` each part's number, an offset, and the nodes' elements there."""
         pending = list(nodes)
         for node in pending:  # numbers are computed before the loop
-            if _is_number(node):
+            if ex.is_number(node):
                 self.number(node)
             else:
                 pending += ex.operands(node)
@@ -140,7 +139,7 @@ class _Emitter:
         totals = [cgutils.alloca_once_value(builder, start) for _ in range(LANES)]
 
         def step(total: Any, value: Any) -> Any:
-            return _operation(builder, _STEPS[operation], total, value)
+            return _operation(builder, ex.STEPS[operation], total, value)
 
         def take(part: int, _offset: Any, values: list[Any]) -> None:
             builder.store(step(builder.load(totals[part]), *values), totals[part])
@@ -148,12 +147,6 @@ class _Emitter:
         self.for_elements((term,), take)
         rows = [builder.load(total) for total in totals]
         return simd.folded_rows(builder, rows, builder.fadd if operation == "sum" else step, self.order)
-
-
-def _is_number(node: Node) -> bool:
-    if node[0] in ex.IDENTITIES:
-        return True
-    return node[0] not in ("plane", "weights") and all(map(_is_number, ex.operands(node)))
 
 
 @intrinsic

@@ -7,6 +7,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.errors import TypingError
 from numba.extending import is_jitted
 
 from lvsgls.core.arrays import Floats
@@ -35,8 +36,8 @@ def fill_distances(fill_map: MapFiller, graph: Graph, descriptors: Floats, out: 
                 out[..., pair * len(graph.parts) + number] = shifted[: len(out), : out.shape[1]]
 
 
-def _fill_map(function: Any, before: Any, after: Any, first: Floats, second: Floats, out: Floats) -> None:
-    a, b = np.empty(first.shape[2], np.float32), np.empty(first.shape[2], np.float32)
+def _fill_map(function: Any, before: Any, after: Any, dtype: Any, first: Floats, second: Floats, out: Floats) -> None:
+    a, b = np.empty(first.shape[2], dtype), np.empty(first.shape[2], dtype)
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
             for k in range(len(a)):  # copies, for the function may change them
@@ -57,18 +58,20 @@ def compiled(function: Callable[..., Any]) -> MapFiller:
     a, b = object(), object()
     plain, values, keywords = unwrapped(function, (a, b), {})
     values, done = [*bound_values(plain, values, keywords).values()], {}
-    names, at = {*used_names(plain.__code__)}, [value is a for value in values].index(True)
+    names, places = {*used_names(plain.__code__)}, [id(value) for value in values]
+    if id(a) not in places:
+        raise TypeError("the two arrays must be named parameters, not *args")
+    at = places.index(id(a))
     before, after = (
         tuple(_for_numba(value, names, done) for value in side) for side in (values[:at], values[at + 2 :])
     )
     arguments, fill = (_jitted(plain, done), before, after), numba.njit(nogil=True)(_fill_map)
-    fill(
-        *arguments,
-        np.empty((0, 0, 1), np.float32),
-        np.empty((0, 0, 1), np.float32),
-        np.empty((0, 0), np.float32),
-    )
-    return lambda *arrays: fill(*arguments, *arrays)
+    nothing = np.empty((0, 0, 1), np.float32)
+    try:
+        fill(*arguments, dtype := np.float32, nothing, nothing, nothing[..., 0].copy())
+    except TypingError:  # Numba's matrix products want one type, and NumPy's arrays are float64 by default
+        fill(*arguments, dtype := np.float64, nothing, nothing, nothing[..., 0].copy())
+    return lambda *arrays: fill(*arguments, dtype, *arrays)
 
 
 def used_names(code: CodeType) -> Iterator[str]:

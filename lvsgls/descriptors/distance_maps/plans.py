@@ -166,7 +166,7 @@ def _map_filler(distance: Distance) -> pairwise.MapFiller:
         lines = [line for line in str(error).splitlines() if line.strip() and "pipeline" not in line]
         warnings.warn(
             f"Numba cannot compile metric={distance.name}, so it runs in Python, hundreds of times as slowly. "
-            f"Use only NumPy, math and loops in it. Numba says: {' '.join(lines[:2])}",
+            f"Use only NumPy, math and loops in it. The obstacle: {' '.join(lines[:2])}",
             stacklevel=2,
         )
         return pairwise.interpreted(distance)

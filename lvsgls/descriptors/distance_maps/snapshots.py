@@ -1,5 +1,6 @@
 """What a function would see if it ran now. Compiled code holds these values, so it is good only while they last."""
 
+import dis
 from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -18,6 +19,12 @@ _is_library = lru_cache(maxsize=1024)(is_library_code)
 @lru_cache(maxsize=1024)
 def _names(code: CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys(used_names(code)))
+
+
+@lru_cache(maxsize=1024)
+def _global_names(code: CodeType) -> list[str]:
+    inner = [name for item in code.co_consts if isinstance(item, CodeType) for name in _global_names(item)]
+    return inner + [item.argval for item in dis.get_instructions(code) if item.opname == "LOAD_GLOBAL"]
 
 
 def snapshot(root: Any) -> tuple[tuple[Any, ...], list[Any]]:
@@ -60,7 +67,7 @@ def _opened(value: Any, names: tuple[str, ...]) -> tuple[Any, list[Any]]:
         return value, []
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        read = [value.__globals__.get(name) for name in _names(value.__code__)]
+        read = [value.__globals__.get(name) for name in _global_names(value.__code__)]
         return value.__code__, [value.__defaults__, value.__kwdefaults__, *cells, *read]
     if isinstance(value, ModuleType):
         return value, [vars(value).get(name) for name in names]

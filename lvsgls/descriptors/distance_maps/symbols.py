@@ -65,8 +65,10 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         raise Untraceable("an element is taken out of turn")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any) -> "Symbol":
-        if method != "__call__" or ufunc is not getattr(np, ufunc.__name__):
+        if ufunc is not getattr(np, ufunc.__name__, None) or method not in ("__call__", "reduce"):
             raise Untraceable(ufunc.__name__)
+        if method == "reduce":
+            return _reduced({step: name for name, step in ex.STEPS.items()}[ufunc.__name__], *values)
         return _dot(*values) if ufunc is np.matmul else apply(_ELEMENTWISE[ufunc.__name__], *values)
 
     def __array_function__(self, function: Any, _types: Any, values: Any, keywords: Any) -> Any:
@@ -116,7 +118,8 @@ def reduction(operation: str, term: Node, domain: Domain) -> Node:
     return (operation, term)
 
 
-def _reduced(operation: str, array: Symbol, axis: int | None = None) -> Symbol:
+def _reduced(operation: str, array: Symbol, axis: int | None = None, dtype: Any = None) -> Symbol:
+    array = _as_float(array, dtype)
     if axis not in (None, 0, -1):
         raise Untraceable("there is one axis")
     node = reduction(operation, array.node, array.elements)
@@ -169,7 +172,7 @@ def _clip(value: Any, low: Any = None, high: Any = None) -> Any:
     return value if high is None else np.minimum(value, high)
 
 
-def _as_float(value: Any, dtype: Any = None) -> Symbol:
+def _as_float(value: Any, dtype: Any = None, order: Any = None, copy: Any = None) -> Symbol:
     if dtype is not None and np.dtype(str(dtype) if hasattr(dtype, "bitwidth") else dtype).kind != "f":
         raise Untraceable("a cast to whole numbers")
     return value * 1 if dtype is not None and _is_truth(value.node) else value
@@ -211,6 +214,8 @@ _ELEMENTWISE: dict[str, Callable[..., Node]] = {
     "power": ex.power,
     "less": lambda x, y: ("greater", y, x),
     "less_equal": lambda x, y: ("greater_equal", y, x),
+    "fmax": lambda x, y: ex.where(("not_equal", x, x), y, ("maximum", x, y)),
+    "fmin": lambda x, y: ex.where(("not_equal", x, x), y, ("minimum", x, y)),
     "positive": lambda x: x,
     "fabs": lambda x: ("absolute", x),
     "square": lambda x: ("multiply", x, x),
@@ -227,6 +232,7 @@ _ARRAY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": partial(_reduced, "max"),
     "amin": partial(_reduced, "min"),
     "mean": lambda array, axis=None: array.sum(axis) / array.size,
+    "average": lambda array, weights=None: array.mean() if weights is None else _dot(array, weights) / np.sum(weights),
     "var": lambda array: np.square(array - array.mean()).mean(),
     "std": lambda array: np.sqrt(array.var()),
     "nansum": lambda array: np.where(np.isnan(array), 0, array).sum(),
@@ -245,7 +251,7 @@ REPLACEMENTS: dict[Any, Callable[..., Any]] = {
     },
     **{getattr(math, theirs): getattr(np, ours) for ours, theirs in ex.LIBRARY_CALLS.items()},
     **dict.fromkeys((float, np.float32, np.float64), partial(_as_float, dtype=float)),
-    **dict.fromkeys((np.asarray, np.ascontiguousarray), _as_float),
+    **dict.fromkeys((np.array, np.asarray, np.ascontiguousarray), _as_float),
     math.log: lambda value, base=None: np.log(value) if base is None else np.log(value) / np.log(base),
     len: lambda array: array.size,
     bool: partial(apply, _truth),

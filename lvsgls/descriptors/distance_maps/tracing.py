@@ -13,18 +13,19 @@ from functools import lru_cache, partial
 from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numba.core import ir
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler import run_frontend
 from numba.extending import is_jitted
+from numba.np.ufunc.dufunc import DUFunc
 
 from lvsgls.descriptors.distance_maps import expressions as ex
 from lvsgls.descriptors.distance_maps.expressions import Node, Untraceable, number
 from lvsgls.descriptors.distance_maps.symbols import REPLACEMENTS, Domain, Symbol, apply, as_node, reduction
 
 Variables = dict[str, Any]
-_STEPS = {"sum": "add", "max": "maximum", "min": "minimum"}
 _YIELDED = "$yielded"  # the variable in which a generator's values are reduced
 _MOST_BLOCKS = 500  # each branch in a row doubles the paths
 _MOST_NODES = 2000
@@ -81,6 +82,7 @@ def _blocks(function: FunctionType, _code: CodeType) -> dict[int, Any]:
 class _Tracer:
     def __init__(self, length: int) -> None:
         self.length, self.blocks_run, self.in_loop = length, 0, False
+        self.outermost: _Call | None = None
 
     def call(self, function: Any, values: tuple[Any, ...], keywords: Variables) -> Any:
         if function in (zip, enumerate):
@@ -88,15 +90,24 @@ class _Tracer:
         if function in (sum, max, min) and len(values) == 1 and isinstance(values[0], _Call) and not keywords:
             start = {_YIELDED: ex.IDENTITIES[function.__name__]}
             return self._run(replace(values[0], reduction=function.__name__), 0, start, None)
-        if getattr(function, "__name__", "") == "prange":
+        if function is numba.prange:
             return range(*values)
+        if isinstance(function, DUFunc) and function.nin == len(values):  # of @numba.vectorize
+            return self._for_each_element(function.__wrapped__, values)
         function, values, keywords = unwrapped(function, values, keywords)
         if not any(isinstance(value, Symbol | _Loop) for value in (*values, *keywords.values())):
             return function(*values, **keywords)
         if not isinstance(function, FunctionType):
             return REPLACEMENTS.get(function, function)(*values, **keywords)
         call = _Call(function, [*bound_values(function, values, keywords).values()])
+        self.outermost = self.outermost or call
         return call if inspect.isgeneratorfunction(function) else self._run(call, 0, {}, None)
+
+    def _for_each_element(self, function: FunctionType, values: tuple[Any, ...]) -> Symbol:
+        domain = apply(lambda *nodes: nodes[0], *values).domain
+        turn = domain and domain._replace(in_loop=True)
+        elements = tuple(Symbol(as_node(value, domain), None if _is_number(value) else turn) for value in values)
+        return Symbol(as_node(self.call(function, elements, {})), domain)
 
     def _run(self, call: _Call, label: int, variables: Variables, header: int | None) -> Any:
         """The value returned from `label` on. Inside a loop, the variables on coming back to its `header`."""
@@ -142,7 +153,7 @@ class _Tracer:
         after = {name: value for name, value in kept.items() if not _is_passing(value)}
         for name, start in carried.items():  # any other variable is forgotten, so using it ends the tracing
             after.pop(name, None)
-            for operation, step in _STEPS.items():
+            for operation, step in ex.STEPS.items():
                 term = name in ended and _term(as_node(ended[name]), start.node, operation)
                 if (
                     term
@@ -195,7 +206,7 @@ class _Tracer:
             case ir.FreeVar():
                 return function.__closure__[source.index].cell_contents  # type: ignore[index]
             case ir.Yield():
-                step = _STEPS[call.reduction]
+                step = ex.STEPS[call.reduction]
                 variables[_YIELDED] = apply(lambda *nodes: (step, *nodes), variables[_YIELDED], read("value"))
                 return None
             case "binop":
@@ -203,11 +214,8 @@ class _Tracer:
             case "inplace_binop":
                 old, new = read("lhs"), _bounded(source.immutable_fn(read("lhs"), read("rhs")))
                 if not _is_number(old) and not _is_passing(old):  # an array changes under all its names
-                    if (
-                        self.in_loop
-                        or not isinstance(old, Symbol)
-                        or any(old is given for given in call.values)
-                    ):
+                    is_callers = call is not self.outermost and any(old is given for given in call.values)
+                    if self.in_loop or is_callers or not isinstance(old, Symbol):
                         raise Untraceable("an array is changed in place")
                     variables |= {name: new for name, value in variables.items() if value is old}
                 return new
@@ -282,7 +290,7 @@ def _can_join(value: Any) -> bool:
 
 def _term(node: Node, carried: Node, operation: str) -> Node | None:
     """The term with which one turn of a loop takes the variable `carried` to `node`, if there is one."""
-    step, identity = _STEPS[operation], number(ex.IDENTITIES[operation])
+    step, identity = ex.STEPS[operation], number(ex.IDENTITIES[operation])
     if node == carried:
         return identity
     if node[0] == "where":
