@@ -80,7 +80,9 @@ def comparisons(images: list[Floats]) -> Iterator[Comparison]:
     sifts, agree = [lvsgls.dense_sift(image) for image in images[:8]], partial(np.allclose, atol=1e-4)
     for function, name in LIKE_BUILT_IN.items():
         for type in "AC":
-            ours, theirs = (partial(each, lvsgls.lvs, sifts, type=type, metric=one) for one in (function, name))
+            ours, theirs = (
+                partial(each, lvsgls.lvs, sifts, type=type, metric=one) for one in (function, name)
+            )
             yield Comparison(f"Own {function.__name__}, type {type}", ours, {name: theirs}, agree, 0.9)
     for function in (minkowski, jeffreys, earth_mover):
         ours = partial(each, lvsgls.lvs, sifts[:2], metric=function)

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import exact_kernel, helper, kernel
+from lvsgls.core.limits import SCALES, Grid, check_array_size
 from lvsgls.core.parallel import parallel_bands
 from lvsgls.core.settings import Between, Pixels, check_value, setting
 from lvsgls.core.simd import count_ones
@@ -28,7 +29,6 @@ Radius = Annotated[float, Between(0.1, 100)]
 Method = Literal["default", "ror", "uniform", "nri_uniform"]
 _DEFAULT, _ROR, _UNIFORM, _NRI_UNIFORM = range(4)
 _MOST_POINTS = {"default": 12, "ror": 16}  # of a histogram: about 4,100 bins
-_MOST_VALUES = 2**30
 
 
 class LBP(Descriptor):
@@ -61,12 +61,12 @@ class LBP(Descriptor):
     suggests: ClassVar = {"encoder": "gls", "encoder.power": 0.5, "encoder.descriptor_pca": 32}
     worth_caching = False
 
-    points: Points | Sequence[Points] = setting(8, "Points")
-    radius: Radius | Sequence[Radius] = setting((1, 2, 3, 5), "Radius")
+    points: Points | Annotated[Sequence[Points], SCALES] = setting(8, "Points")
+    radius: Radius | Annotated[Sequence[Radius], SCALES] = setting((1, 2, 3, 5), "Radius")
     method: Method = setting(
         "uniform", "Patterns", values={"default": "all", "ror": "ri", "uniform": "riu2", "nri_uniform": "u2"}
     )
-    grid: Pixels = setting(32, "Cells a side")
+    grid: Grid = setting(32, "Grid size")
     cell: Pixels | None = setting(None, "Cell size")
 
     def idle_settings(self) -> Collection[str]:
@@ -93,11 +93,7 @@ class LBP(Descriptor):
         circles = [(int(points), float(radius)) for points, radius in np.broadcast(self.points, self.radius)]
         tables = [_bin_numbers(points, self.method) for points, _ in circles]
         firsts = np.cumsum([0, *(table[-1] + 1 for table in tables)])
-        if rows * cols * firsts[-1] > _MOST_VALUES:
-            raise LvsglsError(
-                f"lbp would give {rows} x {cols} histograms of {firsts[-1]:,} bins for this image, and the limit is "
-                f"{_MOST_VALUES:,} values. Use larger cells, fewer points or method=uniform."
-            )
+        check_array_size(rows, cols, firsts[-1], remedy="Use larger cells, fewer points or method=uniform.")
         margin = int(np.max(self.radius)) + 1
         levels, method = _grey_levels(image, margin), get_args(Method).index(self.method)
         tops, lefts = -(-np.arange(rows + 1) * height // rows), -(-np.arange(cols + 1) * width // cols)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, partial
 from itertools import combinations
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,18 +12,21 @@ from numpy.typing import ArrayLike
 from lvsgls.core.arrays import Floats, aligned_floats, as_descriptors
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.jit import kernel
+from lvsgls.core.limits import Items, check_array_size
 from lvsgls.core.parallel import parallel_bands
 from lvsgls.core.references import is_reference, load
 from lvsgls.core.settings import Count, Natural, setting
+from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.distance_maps.graph import Graph
 from lvsgls.descriptors.distance_maps.plans import Distance
 from lvsgls.descriptors.distances import METRICS
 from lvsgls.descriptors.neighborhood import Neighborhood
 
-Rule = Literal["A", "B", "C"] | Sequence[tuple[Natural, Natural]]
-Type = Literal["A", "B", "C"] | Count | Sequence[Sequence[Natural]]
-Metric = str | Callable[..., Any]
+Rule = Literal["A", "B", "C"] | Annotated[Sequence[tuple[Natural, Natural]], Items(1, 2**16)]
+Type = Literal["A", "B", "C"] | Count | Annotated[Sequence[Sequence[Natural]], Items(1, 2**16)]
+Metric = str | Callable
 Normalization = Literal["none", "l1", "l1.5", "l2"] | None
+_GIVEN = Descriptor()  # stands for whatever made an array, and has no settings to check
 
 
 class LVS(Neighborhood):
@@ -88,7 +91,7 @@ class LVS(Neighborhood):
         named = getattr(self.metric, "func", self.metric)
         return named if isinstance(named, str) else getattr(named, "__name__", named.__class__.__name__)
 
-    def _function(self) -> Callable[..., Any]:
+    def _function(self) -> Any:
         """The metric with its arguments. A class takes them when it is made."""
         if self._is_built_in:
             function = METRICS[self._metric_name].function
@@ -102,7 +105,7 @@ class LVS(Neighborhood):
         try:
             function, keywords = self._function(), {}
             if isinstance(function, partial) and not function.args:
-                function, keywords = function.func, function.keywords
+                keywords, function = function.keywords, function.func
             if inspect.isfunction(function) or not callable(function):
                 _check_signature(function, tuple(keywords))
         except TypeError as error:
@@ -120,6 +123,9 @@ class LVS(Neighborhood):
         rows, cols, dimension = descriptors.shape
         graph = _graph(self.size, _hashable(self.rule), _hashable(self.type), dimension)
         margin, depth = self.size - 1, len(graph.joined) * len(graph.parts)
+        check_array_size(
+            rows - margin, cols - margin, depth, remedy="Use a larger step, or fewer pairs or parts."
+        )
         out = aligned_floats(rows - margin, cols - margin, depth)
 
         def fill(start: int, stop: int) -> None:
@@ -163,6 +169,7 @@ def lvs(
     array([[[7., 1., 5., 1.]]], dtype=float32)
     """
     settings = LVS(
+        base=_GIVEN,
         size=size,
         rule=rule,
         type=type,

@@ -56,6 +56,9 @@ def gap(x, y):
     return math.fabs(x - y)
 
 
+gaps = numba.vectorize(gap)
+
+
 @dataclass
 class Minkowski:
     p: float = 3
@@ -73,6 +76,7 @@ class Minkowski:
         (lambda a, b: np.abs(a - b).sum(), l1),
         (lambda a, b: float(np.linalg.norm(a - b, 1)), l1),
         (lambda a, b: sum(gap(a[i], b[i]) for i in range(a.size)), l1),
+        (lambda a, b: np.add.reduce(gaps(a, b)), l1),
         (l1_loop, l1),
         (numba.njit(l1_loop), l1),
         (Minkowski(1), l1),
@@ -191,11 +195,13 @@ def test_other_functions_are_compiled_with_their_helpers():
     check(earth_mover, array, metric_arguments={"weights": [3.0]}, **UNEVEN)
     np.testing.assert_array_equal(array, histograms())
     check(Quantile(0.5), normalization="l1.5")
+    matrix = np.cov(array.reshape(-1, 16).T)
+    check(lambda a, b: (a - b) @ matrix @ (a - b))
 
 
 def test_what_numba_cannot_compile_runs_with_a_warning():
-    with pytest.warns(UserWarning, match="cannot compile metric=braycurtis"):
-        check(scipy_distance.braycurtis, histograms(3, 4))
+    with pytest.warns(UserWarning, match="cannot compile metric=jensenshannon"):
+        check(scipy_distance.jensenshannon, histograms(3, 4))
 
 
 def test_a_function_that_only_looks_like_a_formula_is_not_taken_for_one():
@@ -247,6 +253,7 @@ def test_a_second_process_compiles_nothing():
         ({"metric": lambda a, b, p: 0}, "missing a required argument: 'p'"),
         ({"metric": l1_loop, "metric_arguments": {"q": 1}}, "unexpected keyword argument 'q'"),
         ({"metric": "l2", "metric_arguments": {"p": 1}}, "unexpected keyword argument 'p'"),
+        ({"rule": [[0, 1]] * 100_000}, "at most 65,536 items"),
         ({"metric": "math:pi"}, "two 1-D arrays"),
         ({"metric": "manhattan"}, "my_file.py:my_distance"),
     ],

@@ -14,6 +14,9 @@ A, B = ("a",), ("b",)
 IDENTITIES = {"sum": 0.0, "max": -np.inf, "min": np.inf}  # of the reductions
 STEPS = {"sum": "add", "max": "maximum", "min": "minimum"}  # by which each takes in one more element
 COMPARISONS = {"greater": ">", "greater_equal": ">=", "equal": "==", "not_equal": "!="}
+INTRINSICS = {"absolute": "fabs"} | {
+    name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint")
+}  # LLVM's
 LIBRARY_CALLS = {  # NumPy's names and C's
     **{name: name for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "log1p", "expm1")},
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2")},

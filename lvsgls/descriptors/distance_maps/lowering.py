@@ -24,7 +24,6 @@ from lvsgls.descriptors.distance_maps.formulas import RAW, Formula
 
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
-_INTRINSICS = {"absolute": "fabs"} | {name: name for name in ("sqrt", "floor", "ceil", "trunc", "rint")}
 _DIGEST = xxhash.xxh3_64_hexdigest(Path(__file__).read_bytes() + Path(ex.__file__).read_bytes())
 
 
@@ -47,21 +46,23 @@ class Code:
 
 
 class Parts(NamedTuple):
-    """What a formula reads. Part i of plane k starts at planes[(k * count + i) * length]."""
+    """What a formula reads. Part i of plane k starts at planes[(k * stored + i) * length]."""
 
     planes: Floats
-    summaries: Floats  # the k-th of part i is at k * count + i
+    summaries: Floats  # the k-th of part i is at k * stored + i
     constants: Floats
-    count: int
+    stored: int
 
 
 class _Emitter:
+    """`order` is that in which a sum's lanes are added. Stored models depend on its rounding."""
+
     def __init__(
-        self, context: Any, builder: Any, signature: Any, arguments: Any, order: tuple[int, ...]
+        self, order: tuple[int, ...], context: Any, builder: Any, signature: Any, arguments: Any
     ) -> None:
         self.context, self.builder, self.order = context, builder, order
         self.formula, self.array_type = Formula(*signature.args[0].formula), signature.args[1][0]
-        self.planes, self.summaries, self.constants, self.count = cgutils.unpack_tuple(builder, arguments[1])
+        self.planes, self.summaries, self.constants, self.stored = cgutils.unpack_tuple(builder, arguments[1])
         self.length, *self.firsts = (
             context.cast(builder, value, kind, types.intp)
             for value, kind in zip(arguments[2:], signature.args[2:], strict=True)
@@ -77,11 +78,11 @@ class _Emitter:
         return self.builder.add(start, self.builder.mul(step, step.type(factor)))
 
     def plane(self, side: int, plane: int, part: int, offset: Any) -> Any:
-        first = self.builder.mul(self.index(self.firsts[side], plane, self.count), self.length)
+        first = self.builder.mul(self.index(self.firsts[side], plane, self.stored), self.length)
         return self.address(self.planes, self.index(self.builder.add(first, offset), part, self.length))
 
     def summary(self, side: int, summary: int) -> Any:
-        return self.address(self.summaries, self.index(self.firsts[side], summary, self.count))
+        return self.address(self.summaries, self.index(self.firsts[side], summary, self.stored))
 
     def number(self, node: Node) -> Any:
         """One number for each of the eight parts."""
@@ -108,7 +109,7 @@ class _Emitter:
             if ex.is_number(node):
                 value = simd.shuffle(self.builder, self.number(node), self.number(node), [part] * LANES)
             elif node[0] == "plane":
-                value = self.builder.load(self.plane(*node[1:], part, offset), align=1)
+                value = self.builder.load(self.plane(node[1], node[2], part, offset), align=1)
             elif node[0] == "weights":
                 at = self.builder.add(
                     self.index(offset, node[1], self.length), offset.type(self.formula.constants)
@@ -154,7 +155,7 @@ def eight_distances(_typing: Any, code: Any, parts: Any, length: Any, a: Any, b:
     """The distances from parts a to a + 7 to parts b to b + 7."""
 
     def build(*arguments: Any) -> Any:
-        emitter = _Emitter(*arguments, order=(1, 2, 4))
+        emitter = _Emitter((1, 2, 4), *arguments)
         return emitter.number(emitter.formula.distance)
 
     return simd.Vector(types.float32)(code, parts, length, a, b), build
@@ -165,7 +166,7 @@ def prepare_eight(_typing: Any, code: Any, parts: Any, length: Any, first: Any) 
     """Write the summaries and planes of eight parts that lie raw in plane 0."""
 
     def build(*arguments: Any) -> None:
-        emitter = _Emitter(*arguments, order=(4, 2, 1))
+        emitter = _Emitter((4, 2, 1), *arguments)
         builder, formula = emitter.builder, emitter.formula
         for summary, node in enumerate(formula.summaries):
             builder.store(emitter.number(node), emitter.summary(0, summary), align=1)
@@ -191,8 +192,8 @@ def _integers(value: int) -> Any:
 def _operation(builder: Any, name: str, *values: Any) -> Any:
     if name in _ARITHMETIC:
         return getattr(builder, _ARITHMETIC[name])(*values, flags=simd.FLAGS)
-    if name in _INTRINSICS:
-        return simd.call(builder, f"llvm.{_INTRINSICS[name]}.v{LANES}f32", _FLOATS, *values)
+    if name in ex.INTRINSICS:
+        return simd.call(builder, f"llvm.{ex.INTRINSICS[name]}.v{LANES}f32", _FLOATS, *values)
     if name in ex.COMPARISONS:
         compare = builder.fcmp_unordered if name == "not_equal" else builder.fcmp_ordered
         return builder.uitofp(compare(ex.COMPARISONS[name], *values), _FLOATS)

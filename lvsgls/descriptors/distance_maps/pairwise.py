@@ -36,7 +36,9 @@ def fill_distances(fill_map: MapFiller, graph: Graph, descriptors: Floats, out: 
                 out[..., pair * len(graph.parts) + number] = shifted[: len(out), : out.shape[1]]
 
 
-def _fill_map(function: Any, before: Any, after: Any, dtype: Any, first: Floats, second: Floats, out: Floats) -> None:
+def _fill_map(
+    function: Any, before: Any, after: Any, dtype: Any, first: Floats, second: Floats, out: Floats
+) -> None:
     a, b = np.empty(first.shape[2], dtype), np.empty(first.shape[2], dtype)
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
@@ -57,7 +59,8 @@ def compiled(function: Callable[..., Any]) -> MapFiller:
     """Compile it now, with its helpers and the values that they see. Any exception means that Numba cannot."""
     a, b = object(), object()
     plain, values, keywords = unwrapped(function, (a, b), {})
-    values, done = [*bound_values(plain, values, keywords).values()], {}
+    values = [*bound_values(plain, values, keywords).values()]
+    done: dict[Any, Any] = {}
     names, places = {*used_names(plain.__code__)}, [id(value) for value in values]
     if id(a) not in places:
         raise TypeError("the two arrays must be named parameters, not *args")
@@ -67,8 +70,9 @@ def compiled(function: Callable[..., Any]) -> MapFiller:
     )
     arguments, fill = (_jitted(plain, done), before, after), numba.njit(nogil=True)(_fill_map)
     nothing = np.empty((0, 0, 1), np.float32)
+    dtype: Any = np.float32
     try:
-        fill(*arguments, dtype := np.float32, nothing, nothing, nothing[..., 0].copy())
+        fill(*arguments, dtype, nothing, nothing, nothing[..., 0].copy())
     except TypingError:  # Numba's matrix products want one type, and NumPy's arrays are float64 by default
         fill(*arguments, dtype := np.float64, nothing, nothing, nothing[..., 0].copy())
     return lambda *arrays: fill(*arguments, dtype, *arrays)

@@ -1,6 +1,7 @@
 """What a function would see if it ran now. Compiled code holds these values, so it is good only while they last."""
 
 import dis
+from collections.abc import Callable
 from functools import lru_cache, partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -13,7 +14,8 @@ from lvsgls.core.references import is_library_code
 from lvsgls.descriptors.distance_maps.pairwise import used_names
 
 _PLAIN = (int, float, str, bytes, type(None), np.generic)
-_is_library = lru_cache(maxsize=1024)(is_library_code)
+_NAMED = (FunctionType, ModuleType, type)
+_is_library: Callable[[Any], bool] = lru_cache(maxsize=1024)(is_library_code)
 
 
 @lru_cache(maxsize=1024)
@@ -46,8 +48,9 @@ def snapshot(root: Any) -> tuple[tuple[Any, ...], list[Any]]:
             held.append(value)
             identity, contents = _opened(value, names)
             key.append((identity, len(contents)))
+            names = _names(value.__code__) if isinstance(value, FunctionType) else names
             for item in contents:
-                visit(item, _names(value.__code__) if isinstance(value, FunctionType) else names)
+                visit(item, names)
 
     visit(root, ())
     return tuple(key), held
@@ -55,6 +58,8 @@ def snapshot(root: Any) -> tuple[tuple[Any, ...], list[Any]]:
 
 def _opened(value: Any, names: tuple[str, ...]) -> tuple[Any, list[Any]]:
     """What tells it from others of its type, beside the values that it holds."""
+    if isinstance(value, _NAMED) and _is_library(value) and not getattr(value, "__closure__", None):
+        return value, []
     if isinstance(value, dict):
         return tuple(value), [*value.values()]
     if isinstance(value, list | tuple | set | frozenset):
@@ -63,12 +68,15 @@ def _opened(value: Any, names: tuple[str, ...]) -> tuple[Any, list[Any]]:
         return None, [value.func, value.args, value.keywords]
     if isinstance(value, MethodType):
         return None, [value.__func__, value.__self__]
-    if isinstance(value, FunctionType | ModuleType | type) and _is_library(value):
-        return value, []
     if isinstance(value, FunctionType):
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         read = [value.__globals__.get(name) for name in _global_names(value.__code__)]
-        return value.__code__, [value.__defaults__, value.__kwdefaults__, *cells, *read]
+        return value.__code__, [
+            *(value.__defaults__ or ()),
+            *(value.__kwdefaults__ or {}).values(),
+            *cells,
+            *read,
+        ]
     if isinstance(value, ModuleType):
         return value, [vars(value).get(name) for name in names]
     if isinstance(value, type):

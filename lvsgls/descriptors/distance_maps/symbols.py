@@ -99,11 +99,10 @@ def as_node(value: Any, domain: Domain | None = None) -> Node:
 
 def apply(build: Callable[..., Node], *values: Any) -> Symbol:
     """An operation on numbers and on arrays of one domain."""
-    domain, *others = {value.domain for value in values if isinstance(value, Symbol) and value.domain} or {
-        None
-    }
-    if others:
+    domains = {value.domain for value in values if isinstance(value, Symbol) and value.domain}
+    if len(domains) > 1:
         raise Untraceable("unlike elements meet")
+    domain = next(iter(domains), None)
     arrays = None if domain and domain.in_loop else domain
     return Symbol(build(*(as_node(value, arrays) for value in values)), domain)
 
@@ -161,7 +160,7 @@ def _dot(x: Any, y: Any) -> Symbol:
     return _reduced("sum", apply(_ELEMENTWISE["multiply"], x, y))
 
 
-def _norm(array: Any, ord: float | None = None) -> Symbol:
+def _norm(array: Any, ord: float | None = None) -> Any:
     if ord in (0, np.inf, -np.inf):
         return {0: np.count_nonzero, np.inf: np.max, -np.inf: np.min}[ord](abs(array))  # type: ignore[operator]
     return np.sqrt(_dot(array, array)) if ord in (None, 2) else (abs(array) ** ord).sum() ** (1 / ord)
@@ -175,7 +174,7 @@ def _clip(value: Any, low: Any = None, high: Any = None) -> Any:
 def _as_float(value: Any, dtype: Any = None, order: Any = None, copy: Any = None) -> Symbol:
     if dtype is not None and np.dtype(str(dtype) if hasattr(dtype, "bitwidth") else dtype).kind != "f":
         raise Untraceable("a cast to whole numbers")
-    return value * 1 if dtype is not None and _is_truth(value.node) else value
+    return value * 1 if dtype is not None and _is_truth(value.node) else Symbol(value.node, value.domain)
 
 
 def _python_extreme(operation: str, *values: Any) -> Symbol:
@@ -185,24 +184,8 @@ def _python_extreme(operation: str, *values: Any) -> Symbol:
 
 
 _ELEMENTWISE: dict[str, Callable[..., Node]] = {
-    **{
-        name: partial(_plain, name)
-        for name in [
-            "subtract",
-            "multiply",
-            "divide",
-            "negative",
-            "absolute",
-            "sqrt",
-            "log",
-            "exp",
-            "floor",
-            "ceil",
-            "trunc",
-            "rint",
-        ]
-    },
-    **{name: partial(_plain, name) for name in (*ex.COMPARISONS, *ex.LIBRARY_CALLS)},
+    **{name: partial(_plain, name) for name in ("subtract", "multiply", "divide", "negative", "log", "exp")},
+    **{name: partial(_plain, name) for name in (*ex.INTRINSICS, *ex.COMPARISONS, *ex.LIBRARY_CALLS)},
     **{name: partial(ex.extreme, name) for name in ("maximum", "minimum")},
     **{
         f"{kind}_{name}": partial(_logical, operation, kind == "bitwise")
@@ -232,7 +215,9 @@ _ARRAY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "amax": partial(_reduced, "max"),
     "amin": partial(_reduced, "min"),
     "mean": lambda array, axis=None: array.sum(axis) / array.size,
-    "average": lambda array, weights=None: array.mean() if weights is None else _dot(array, weights) / np.sum(weights),
+    "average": lambda array, weights=None: (
+        array.mean() if weights is None else _dot(array, weights) / np.sum(weights)
+    ),
     "var": lambda array: np.square(array - array.mean()).mean(),
     "std": lambda array: np.sqrt(array.var()),
     "nansum": lambda array: np.where(np.isnan(array), 0, array).sum(),

@@ -106,7 +106,9 @@ class _Tracer:
     def _for_each_element(self, function: FunctionType, values: tuple[Any, ...]) -> Symbol:
         domain = apply(lambda *nodes: nodes[0], *values).domain
         turn = domain and domain._replace(in_loop=True)
-        elements = tuple(Symbol(as_node(value, domain), None if _is_number(value) else turn) for value in values)
+        elements = tuple(
+            Symbol(as_node(value, domain), None if _is_number(value) else turn) for value in values
+        )
         return Symbol(as_node(self.call(function, elements, {})), domain)
 
     def _run(self, call: _Call, label: int, variables: Variables, header: int | None) -> Any:
