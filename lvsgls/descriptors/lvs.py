@@ -24,7 +24,7 @@ from lvsgls.descriptors.neighborhood import Neighborhood
 
 Rule = Literal["A", "B", "C"] | Annotated[Sequence[tuple[Natural, Natural]], Items(1, 2**16)]
 Type = Literal["A", "B", "C"] | Count | Annotated[Sequence[Sequence[Natural]], Items(1, 2**16)]
-Metric = str | Callable
+Metric = Callable | str
 Normalization = Literal["none", "l1", "l1.5", "l2"] | None
 _GIVEN = Descriptor()  # stands for whatever made an array, and has no settings to check
 
