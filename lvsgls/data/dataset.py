@@ -131,6 +131,7 @@ class Dataset:
             "duplicates": duplicates,
             "copies": len(self) - len(set(self.pictures.tolist())),
             "test_copies": left_out,
+            "given_split": self.given_split is not None,
             "unread": len(self.unread),
             "unread_files": list(map(printable, self.unread)),
             "synthetic": self.synthetic,

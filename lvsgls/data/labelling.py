@@ -70,7 +70,7 @@ def _from_paths(names: list[str], root: Path, settings: DatasetSettings) -> Fram
     if own and settings.exclude is None:
         check_no_masks(frame.names, root)
     if own and not settings.pattern:
-        check_one_reading(names, root)
+        frame.notes += check_one_reading(names, root)
     assign_roles(frame, settings)
     if "label" not in frame.roles:
         raise Ambiguous(

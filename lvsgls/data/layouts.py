@@ -4,6 +4,7 @@ Folders that can be read in another way too are refused, with a pattern for each
 """
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -48,14 +49,15 @@ def read_folders(names: list[str]) -> Frame:
     return frame
 
 
-def check_one_reading(names: list[str], root: Path) -> None:
-    """Refuse folders that `read_folders` might misread."""
+def check_one_reading(names: list[str], root: Path) -> list[str]:
+    """Refuse folders that `read_folders` might misread. Return notes on lesser doubts."""
     sizes = _sizes([name.rpartition("/")[0] for name in names])
     layout = _layout(sizes)
     if all(levels.side is None for levels in layout.values()):
         _check_no_class_holds_classes(*_unwrapped(sizes, list(sizes), 0), root)
     if len({folder[levels.label] for folder, levels in layout.items()}) > 1:
-        _check_subfolders(layout, names, root)
+        return _check_subfolders(layout, names, root)
+    return []
 
 
 def _sizes(parents: list[str]) -> Counter[_Folder]:
@@ -135,13 +137,19 @@ def _train_and_test(parent: Path, names: list[str]) -> list[Reading]:
     return [{"root": str(parent / train), "test_root": str(parent / test)}]
 
 
-def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> None:
+def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> list[str]:
     """Refuse classes whose subfolders may be the true classes, or groups."""
     usual = Counter(layout.values()).most_common(1)[0][0]
     folders = [folder for folder, levels in layout.items() if levels == usual]
     top, depth = usual.label, max(map(len, folders))
     names = [sorted({folder[level] for folder in folders if len(folder) > level}) for level in range(depth)]
     levels = [level for level in range(top + 1, depth) if level != usual.side and len(names[level]) > 1]
+    if not levels:
+        return []
+    start = [literal(at[0]) if len(at) == 1 else "*" for at in names[: max(*levels, usual.side or 0) + 1]]
+    if usual.side is not None:
+        start[usual.side] = "{split}"
+    notes = []
     for level in levels:
         pairs = {(folder[top], folder[level]) for folder in folders if len(folder) > level}
         shared = sorted(name for name, count in Counter(name for _, name in pairs).items() if count > 1)
@@ -151,10 +159,14 @@ def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> None:
         elif everywhere and _numbered(names[level]) and len(pairs) >= 2 * len(names[top]):
             seen = f"The images lie in numbered subfolders ({some(names[level], 3)}), which may be groups."
         else:
+            if everywhere and len(pairs) >= 2 * len(names[top]):
+                pattern = shlex.quote(
+                    printable(_pattern(start, {top: "{label}", level: "{group}"})["pattern"])
+                )
+                notes.append(
+                    f"If the classes' subfolders ({some(names[level], 2)}) are groups, set dataset.pattern={pattern}."
+                )
             continue
-        start = [literal(at[0]) if len(at) == 1 else "*" for at in names[: max(levels) + 1]]
-        if usual.side is not None:
-            start[usual.side] = "{split}"
         readings = list(_readings(start, names, top, levels))
         if usual.side is None and all(map(side_in, names[top])):
             readings.insert(0, _pattern(start, {top: "{split}", level: "{label}"}))
@@ -170,6 +182,7 @@ def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> None:
         ):
             readings += [_pattern(start, {top: "{label}", level: literal(name)}) for name in names[level]]
         raise Ambiguous(seen, readings)
+    return notes[:1]
 
 
 def _repeat(files: list[str], key: Callable[[_Folder], object]) -> bool:
@@ -184,7 +197,11 @@ def _numbered(names: list[str]) -> bool:
 def _readings(start: list[str], names: list[list[str]], top: int, levels: list[int]) -> Iterator[Reading]:
     """Each level as the classes, with the level of the most folders as the groups, and with no groups."""
     varied = [top, *levels]
-    for label in sorted(varied, key=lambda level: _numbered(names[level]))[:3]:
+
+    def unlikeliness(level: int) -> int:
+        return len(names[level]) if _numbered(names[level]) else 0
+
+    for label in sorted(varied, key=unlikeliness)[:3]:
         group = max((level for level in varied if level != label), key=lambda level: len(names[level]))
         role = "{fold}" if all(name.lower().startswith("fold") for name in names[group]) else "{group}"
         yield _pattern(start, {label: "{label}", group: role})

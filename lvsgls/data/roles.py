@@ -18,12 +18,13 @@ HEADINGS = {
     "group": ("group", "groups", "groupid"),
     "fold": ("fold", "folds", "kfold", "cvfold", "foldid"),
 }
-_ID = "(?:id|ids|uid|no|nr|num|number|name|code|key|idx|index|identifier|barcode)"
-_GROUP = re.compile(
-    rf".*(?:patient|subject|lesion|slide|video|participant|specimen){_ID}|"
-    rf"(?:patient|subject|lesion|slide|video|participant|specimen|person|donor|wsi)s?|"
-    rf"(?:person|donor|wsi|case|study|animal|individual|volunteer|clip|pat|subj|group){_ID}|pid"
+_ID = "(?:id|ids|uid|no|nr|num|number|name|code|key|idx|index|identifier|barcode|file|filename|path)"
+_SOURCES = "(?:patient|subject|lesion|slide|video|participant|specimen|person|donor|wsi)"
+# These name a group only with "id" or the like.
+_OTHER_SOURCES = (
+    "(?:case|study|exam|scan|series|animal|mouse|individual|volunteer|clip|recording|pat|subj|group)"
 )
+_GROUP = re.compile(rf".*{_SOURCES}{_ID}|(?:id)?{_SOURCES}s?|{_OTHER_SOURCES}{_ID}|pid")
 # Not "valid" or "test" alone, which say other things too. CUB's train_test_split is 1 for a training image.
 _SIDE_FLAG = re.compile(
     r"(?:is|in)?(train)(?:ing)?(?:image|set|testsplit)?|(?:is|in)(?:(test)|val|valid|validation)(?:set)?"

@@ -69,6 +69,11 @@ def test_patients_inside_a_given_split(write_set):
     assert (labels(first), held_out(first), len(grouped(first))) == (named(form), tested(form), 8)
 
 
+def test_named_subfolders_belong_to_their_class_with_a_hint(write_set):
+    dataset = load(write_set(["cat/tom/0.png", "cat/felix/0.png", "dog/rex/0.png", "dog/fido/0.png"]))
+    assert dataset.groups is None and "dataset.pattern='{label}/{group}/**'" in notes(dataset)
+
+
 def test_folders_of_folds(write_set):
     first = readings(write_set(named("fold{p}/{c}/{i}.png")), "same subfolders")[0]
     assert [split.fold for split in splits(first, DatasetSettings("folder"), 0, 0)] == [

@@ -155,11 +155,13 @@ def test_several_splits_are_each_offered(write_set):
             for name, side in zip(SIDES, sides, strict=True)
         }
         texts[f"labels/val{number}.txt"] = lines(row)[:2]
-    options = readings(write_set(lines(form), texts), "Several tables or lists")
+    root = write_set(lines(form), texts)
+    options = readings(root, "Several tables or lists")
     assert all(labels(option) == classes(form) for option in options)
     assert [held_out(option) for option in options[:2]] == [
         set(lines(form, side)[1:]) for side in SIDES[::-1]
     ]
+    assert load(root, table="train1.txt,val1.txt,test1.txt").fingerprint == options[0].fingerprint
     assert options[0].given_validation.sum() == 2 and held_out(options[-1]) is None
 
 
@@ -240,7 +242,9 @@ def test_elpv_as_shipped(shared):
     assert (len(dataset), len(dataset.classes), dataset.summary["copies"]) == (420, 4, 0)
 
 
-@pytest.mark.parametrize("heading", ["patient_id", "PatientID", "subject", "Slide No.", "video", "lesion_id"])
+@pytest.mark.parametrize(
+    "heading", ["patient_id", "PatientID", "subject", "Slide No.", "video", "lesion_id", "video_file"]
+)
 def test_repeating_ids_are_the_group(write_set, heading):
     root = write_set(
         lines(FLAT), {"t.csv": [f"path,label,patient_age,{heading}", *lines(FLAT + ",{c},{odd},{p}")]}
