@@ -12,7 +12,7 @@ from scipy.special import log_softmax, softmax
 from lvsgls.core.arrays import Array
 
 Priors = Literal["equal", "training"]
-_FLATTEST, _SHARPEST = 1e-3, 1e3  # bounds on the logits' spread
+_FLATTEST, _SHARPEST = 0.1, 1e3  # bounds on the logits' spread
 _FULL_IMBALANCE = 1.5  # of the largest class to the smallest; less is standardised only in part
 _UNSEEN_LEAD = 2.0  # in spreads: where a class that was never held out is taken to score on its own rows
 
@@ -47,21 +47,25 @@ class Evidence(NamedTuple):
         return self._replace(scores=self.scores * gains + offsets)
 
     def temperature(self) -> float:
-        """What the scores must be divided by for their softmax to make the truth likeliest."""
-        scores = self.scores - self.scores.mean(axis=1, keepdims=True)
+        """What the scores must be divided by for their softmax's mean confidence to equal their accuracy.
+
+        The likeliest temperature is pulled up by a few far-off rows, and leaves LDA too unsure of the rest.
+        """
+        scores = self.scores - self.scores.max(axis=1, keepdims=True)
         spread = scores.std() or 1.0
-        aim = (1 - self.doubt) * self.weights @ scores[np.arange(len(scores)), self.truth]
+        accuracy = self.weights @ (scores.argmax(axis=1) == self.truth)
+        aim = (1 - self.doubt) * accuracy + self.doubt / scores.shape[1]
         low, high = _FLATTEST / spread, _SHARPEST / spread
-        for _ in range(16):  # the expected score rises with the sharpness, and the likeliest meets the aim
+        for _ in range(16):
             middle = np.sqrt(low * high)
-            expected = self.weights @ (softmax(middle * scores, axis=1) * scores).sum(axis=1)
-            low, high = (middle, high) if expected < aim else (low, middle)
+            confidence = self.weights @ (1 / np.exp(middle * scores).sum(axis=1))
+            low, high = (middle, high) if confidence < aim else (low, middle)
         return float(1 / np.sqrt(low * high))
 
     def loss(self) -> float:
-        """The truth's mean negative log-probability, at the best temperature."""
-        logs = log_softmax(self.scores / self.temperature(), axis=1)
-        return float(-self.weights @ logs[np.arange(len(logs)), self.truth])
+        """The Brier score of the calibrated probabilities."""
+        errors = softmax(self.scores / self.temperature(), axis=1) - np.eye(len(self.sizes))[self.truth]
+        return float(self.weights @ np.square(errors).sum(axis=1))
 
 
 # Each class's gain and offset, which undo what the classes' sizes do to their scores.
@@ -129,4 +133,7 @@ def calibrate(evidence: Evidence, correction: Correction, priors: Priors) -> Cal
     temperature = evidence.corrected(gains, offsets).temperature()
     if priors == "training":
         offsets = offsets + temperature * np.log(evidence.sizes / evidence.sizes.mean())
+        evidence = evidence._replace(weights=np.full(len(evidence.truth), 1 / len(evidence.truth)))
+        offsets += shift(evidence.corrected(gains, offsets))[1]
+        temperature = evidence.corrected(gains, offsets).temperature()
     return Calibration(temperature, gains, offsets)

@@ -93,15 +93,26 @@ class LDA(LikelihoodClassifier):
         folds = held_out[0] or reused_folds(tuned, labels, groups)
         self._learn_settled(X, labels, X.shape[1])
         if folds:
-            return parallel_map(lambda fold: self.fold_scores(fold, labels), folds)
+            return parallel_map(lambda fold: self._calibration_scores(fold, labels), folds)
         pairs = calibration_folds(labels, groups)
-        return [self.fold_scores(FoldRows(*pair, X[np.concatenate(pair)]), labels) for pair in pairs]
+        return [self._calibration_scores(FoldRows(*pair, X[np.concatenate(pair)]), labels) for pair in pairs]
 
-    def fold_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
-        copy, (fit, held, rows) = self.blank_copy(), fold
+    def refitted(self, X: Array, labels: Array) -> Self:
+        copy = self.blank_copy()
         copy.shrinkage_, copy.mean_scale_ = self.shrinkage_, self.mean_scale_
-        copy._learn_settled(rows[: len(fit)], labels[fit], self.n_features_in_)
-        return FoldScores(fit, held, copy.raw_scores(rows[len(fit) :]))
+        copy._learn_settled(X, labels, self.n_features_in_)
+        return copy
+
+    def _calibration_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
+        """On this fit's scale: a fold's fewer rows put the class means further apart."""
+        fit, held, rows = fold
+        copy = self.refitted(rows[: len(fit)], labels[fit])
+        scale = self._separation() / copy._separation() if self._separation() and copy._separation() else 1
+        return FoldScores(fit, held, scale * copy.raw_scores(rows[len(fit) :]))
+
+    def _separation(self) -> float:
+        means, variances = self._gaussians(self.counts_)
+        return float((np.square(means - means.mean(axis=0)) / variances).sum())
 
     def _learn_settled(self, X: Array, labels: Array, dimension: int) -> None:
         scatter = Scatter(len(self.classes_), X.shape[1]).start().add(X, labels)

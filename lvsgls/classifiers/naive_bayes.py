@@ -1,7 +1,7 @@
 """Classifiers whose scores are log-likelihoods, and their naive-Bayes sum over channels (Eq. 15)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
@@ -14,7 +14,7 @@ from lvsgls.classifiers.tuning import tuning_folds
 from lvsgls.core.arrays import Array
 from lvsgls.core.parallel import parallel_map, serial_blas
 from lvsgls.core.settings import Auto, Count, NonNegative
-from lvsgls.core.validation import FoldRows, HeldOut
+from lvsgls.core.validation import HeldOut
 
 _SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
@@ -32,8 +32,8 @@ class LikelihoodClassifier(Classifier):
     def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
         return shift(evidence, _SHIFT_FREEDOM)
 
-    def fold_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
-        """Learn again on a fold, with the settings that were chosen."""
+    def refitted(self, X: Array, labels: Array) -> Self:
+        """A copy that has learned from other rows, with the settings that were chosen here."""
         raise NotImplementedError
 
     def validated_settings(self) -> list[str]:
@@ -115,9 +115,9 @@ class NaiveBayesFusion(Classifier):
         if isinstance(self.weights, str) and len(channels) > 1 and (folds := tuning_folds(labels, groups)):
 
             def held_out_scores(index: int) -> Array:
-                parts = (FoldRows(*fold, channels[index][np.concatenate(fold)]) for fold in folds)
+                member, rows = self.members_[index], channels[index]
                 return np.concatenate(
-                    [self.members_[index].fold_scores(part, labels).scores for part in parts]
+                    [member.refitted(rows[fit], labels[fit]).raw_scores(rows[held]) for fit, held in folds]
                 )
 
             scores = np.stack(parallel_map(held_out_scores, range(len(channels))))

@@ -87,7 +87,14 @@ def fit_reduction(
     with stage("reduce"):
         fitted = remember(("reducer", reducer), decompose)
     regions = fitted.region_shape_[0]
-    held_out = _narrowed(folds, size) if for_classifier else None
+    held_out = None
+    if folds and for_classifier:
+        # LDA's scores depend on the ratio of columns to rows, so a fold keeps that.
+        width = len(fitted.pca_.components_[:size]) if fitted.pca_ else None
+        held_out = [
+            FoldRows(fit, held, rows[:, : width and -(-width * len(fit) // len(rows))])
+            for fit, held, rows in folds
+        ]
     return Reduction(fitted, min(reducer.maps or regions, regions), size, held_out)
 
 
