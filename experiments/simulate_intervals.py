@@ -1,7 +1,7 @@
 """How often the reports' 95% intervals hold the truth, and how wide they are. Gives docs/statistics.md's tables.
 
     python -m experiments.simulate_intervals           # the tables, on seeds 0 and up
-    python -m experiments.simulate_intervals --tune    # the two constants of the method, on seeds kept for tuning
+    python -m experiments.simulate_intervals --tune    # the constants of the method, on seeds kept for tuning
 
 Each scenario draws many fresh pools of images, and runs two linear discriminants on each under one protocol. The
 truth is the mean result over the pools, and the ideal interval reaches 1.96 of their standard deviations. The
@@ -167,7 +167,9 @@ class Scenario:
                 arrays = {"truth": pool.labels[rows], "predicted": odds.argmax(axis=1), "log_odds": odds}
                 arrays["classes"] = np.arange(odds.shape[1])
                 side.append(
-                    evidence_of(self.metric, arrays, pool.units[rows].astype(np.uint64), trained, size)
+                    evidence_of(
+                        self.metric, arrays, pool.units[rows].astype(np.uint64), trained, size, len(folds) > 1
+                    )
                 )
         return pair
 
@@ -196,6 +198,8 @@ SCENARIOS: list[Scenario | RatioScenario] = [
     Scenario("Random: 50 x 60, 30 train", gaussian([60] * 50, 0.7), at_random(1 / 2)),
     Scenario("Random: 4 x 60, 42 train", _SMALL, at_random(0.7)),
     Scenario("Random: 4 x 60, 10 train", _SMALL, at_random(1 / 6)),
+    Scenario("Random: 4 x 100, 2 train", gaussian([100] * 4, 0.6), at_random(0.02)),
+    Scenario("Random: 4 x 60, 42 train, nearly no errors", gaussian([60] * 4, 0.9), at_random(0.7)),
     Scenario("Random: 200 against 20, 70% train", gaussian([200, 20], 0.3), at_random(0.7)),
     Scenario("Random: 4 x 20 groups of 4, 70% train", _GROUPED, at_random(0.7)),
     Scenario("Given: 4 x 40, 32 train", gaussian([40] * 4), given(0.8)),
@@ -203,10 +207,15 @@ SCENARIOS: list[Scenario | RatioScenario] = [
     Scenario("Given: the same, 90 of 100 drawn", gaussian([150] * 4), given(2 / 3, 0.9)),
     Scenario("Given: the same, 20 of 100 drawn", gaussian([150] * 4), given(2 / 3, 0.2)),
     Scenario("5 folds: 4 x 60", _SMALL, five_folds),
+    Scenario("5 folds: 2 x 30, random labels", gaussian([30] * 2, 0), five_folds),
+    Scenario("5 folds: 2 x 40, near chance", gaussian([40] * 2, 0.15), five_folds),
     Scenario("5 folds: 4 x 20 groups of 4", _GROUPED, five_folds),
     Scenario("One group out: 4 x 60 from 10 sites", gaussian([60] * 4, sites=10), group_folds),
     Scenario(
         "Macro F1: random, 120, 60 and 30", gaussian([120, 60, 30]), at_random(0.5), metric_named("macro_f1")
+    ),
+    Scenario(
+        "Macro F1: 5 folds, 200 against 20", gaussian([200, 20], 0.3), five_folds, metric_named("macro_f1")
     ),
     Scenario("AUC: 5 folds, 4 x 60", _SMALL, five_folds, metric_named("auc")),
     Scenario("Average precision: random, 4 x 60", _SMALL, at_random(0.5), metric_named("average_precision")),
@@ -216,6 +225,7 @@ SCENARIOS: list[Scenario | RatioScenario] = [
 ]
 REAL_SCENARIOS: list[Scenario | RatioScenario] = [
     Scenario("15 Scenes: random, 15 x 30, 10 train", scenes(30), at_random(1 / 3)),
+    Scenario("15 Scenes: random, 15 x 40, 5 train", scenes(40), at_random(1 / 8)),
     Scenario("15 Scenes: given, 15 x 30, 18 of 20 drawn", scenes(30), given(2 / 3, 0.9)),
     Scenario("15 Scenes: 5 folds, 15 x 20", scenes(20), five_folds),
 ]
@@ -251,13 +261,13 @@ def misses(results: list[tuple[float, float]]) -> list[bool]:
 
 def tune(scenarios: list[Scenario | RatioScenario], pools: int) -> None:
     runs = [(scenario.metric, simulate(scenario, pools, TUNING_SEED)) for scenario in scenarios]
-    for share, prior in itertools.product((0.1, 0.15, 0.2, 0.25, 0.3, 0.4), (2, 4, 8)):
-        intervals.TRAINING_SHARE, intervals.PRIOR_TRIALS = share, prior
+    for share, fold_share, prior in itertools.product((0.1, 0.15, 0.2, 0.25), (0, 0.2, 0.4), (4, 8)):
+        intervals.TRAINING_SHARE, intervals.FOLD_SHARE, intervals.PRIOR_TRIALS = share, fold_share, prior
         results = [cell for metric, pairs in runs for cell in cells(metric, pairs)]
         coverage, width = np.array(results).T
         print(
-            f"share {share}, prior {prior}: {sum(misses(results))} of {len(results)} miss; "
-            f"least coverage {coverage.min():.1f}, most width {width.max():.2f}",
+            f"share {share}, folds {fold_share}, prior {prior}: {sum(misses(results))} of {len(results)} miss; "
+            f"least coverage {coverage.min():.1f}, mean width {width.mean():.3f}",
             flush=True,
         )
 

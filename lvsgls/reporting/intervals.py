@@ -9,7 +9,8 @@ A mean over T trials would come out otherwise on other images for three reasons,
    images explain, over T.
 3. The training images that the trials share. No trial shows this, so it is predicted from the test images: one
    training image is taken to add `TRAINING_SHARE` of the variance that one test image adds. The same
-   prediction stands in for 2 while the trials are few.
+   prediction stands in for 2 while the trials are few. Across folds, two images each help to predict the
+   other, so their outcomes agree more than independent ones: that adds `FOLD_SHARE` of 1.
 """
 
 import math
@@ -25,8 +26,9 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.studies.metrics import Metric
 from lvsgls.studies.predictions import PER_IMAGE, Arrays
 
-# Both were chosen by `experiments/simulate_intervals.py --tune`.
+# These were chosen by `experiments/simulate_intervals.py --tune`.
 TRAINING_SHARE = 0.25
+FOLD_SHARE = 0.2
 PRIOR_TRIALS = 4  # how many trials the predicted variance is worth
 _BLOCKS = 40  # of a jackknife
 
@@ -72,10 +74,11 @@ class Evidence:
     images: int = 0
     test_to_train: float = 0.0  # images tested for each that a model trained on; 0 if nothing trains
     shared: float = 1.0  # the share of its training images that another trial also trains on
+    has_folds: bool = False
 
 
 def evidence_of(
-    metric: Metric, arrays: Arrays, units: Array, trained: float = 0, pool: float = 0
+    metric: Metric, arrays: Arrays, units: Array, trained: float = 0, pool: float = 0, has_folds: bool = False
 ) -> Evidence:
     """From a trial's arrays. Its models trained on `trained` images each, drawn from `pool` images."""
     value, images = metric(arrays), len(units)
@@ -91,7 +94,7 @@ def evidence_of(
     training = (
         (images / trained, min(1.0, trained / pool) if pool > 0 else 1.0) if trained > 0 else (0.0, 1.0)
     )
-    return Evidence(value, names, influences, freedom, step, images, *training)
+    return Evidence(value, names, influences, freedom, step, images, *training, has_folds)
 
 
 def _by_unit(influences: Array, classes: Array, unit_of: Array) -> tuple[Array, int]:
@@ -138,9 +141,8 @@ def average(parts: Sequence[Evidence]) -> Evidence:
         max(part.freedom for part in parts),
         round(growth * np.mean([one.images for one in parts])),
     )
-    return Evidence(
-        value, units, influences.mean(axis=0), freedom, step / growth, images, test_to_train, shared
-    )
+    training = test_to_train, shared, parts[0].has_folds
+    return Evidence(value, units, influences.mean(axis=0), freedom, step / growth, images, *training)
 
 
 def _aligned(trials: Sequence[Evidence]) -> tuple[Array, Array]:
@@ -194,13 +196,14 @@ class _Mean:
         shared = predicted * self._typical("shared")
         changing, changing_freedom = predicted - shared, math.inf
         if trials > 1:
-            explained = (each - tested) * trials / (trials - 1)
+            explained = max(each - tested, 0.0) * trials / (trials - 1)
             expected, seen = explained + changing, self.values.var(ddof=1)
             prior = PRIOR_TRIALS * (math.sqrt(expected / seen) if seen > expected else 1)
             blend = ((trials - 1) * seen + prior * expected) / (trials - 1 + prior)
             changing, changing_freedom = max(max(seen, blend) - explained, 0), trials - 1 + prior
         changing /= trials
-        total = tested + unseen + shared + changing
+        crossed = FOLD_SHARE * self._typical("has_folds") * self._typical("shared") * tested
+        total = tested + unseen + shared + crossed + changing
         doubt = (total - changing) ** 2 / freedom + changing**2 / changing_freedom
         return total, total**2 / doubt if doubt else freedom
 

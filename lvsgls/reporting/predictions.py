@@ -142,7 +142,7 @@ def break_down(sweep: Sweep, by: Sequence[str], configurations: Iterable[int]) -
         for part, images in pd.DataFrame(parts).groupby(list(by)).indices.items():
             own = {name: array[images] if name in PER_IMAGE else array for name, array in arrays.items()}
             if not math.isnan(metric(own)):
-                evidence = evidence_of(metric, own, units[images], *sweep.evidence.training_sizes(run))
+                evidence = evidence_of(metric, own, units[images], *sweep.evidence.training(run))
                 found.setdefault((configuration, part if len(by) > 1 else (part,)), []).append(evidence)
     cells = []
     for (_, part), trials in found.items():

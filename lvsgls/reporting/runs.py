@@ -107,9 +107,10 @@ class EvidenceReader:
         """The record of each of a run's folds."""
         return [] if self._records is None else self._records[self._places[run]].tolist()
 
-    def training_sizes(self, run: int) -> tuple[float, float]:
-        """How many images a run's models trained on, and how many those were drawn from."""
-        return self._trained[self._places[run]].mean(), self._pool[self._places[run][0]]
+    def training(self, run: int) -> tuple[float, float, bool]:
+        """How many images a run's models trained on, how many those were drawn from, and whether it has folds."""
+        places = self._places[run]
+        return self._trained[places].mean(), self._pool[places[0]], len(places) > 1
 
     def _load(self, run: int, by_name: bool) -> tuple[Evidence, bool] | None:
         arrays = load_arrays(self.records(run), needed_by(self.metric)) if self.metric.measure else {}
@@ -118,7 +119,7 @@ class EvidenceReader:
         by_name = by_name or "units" not in arrays
         self.lacks_groups |= by_name
         units = units_of(load_arrays(self.records(run), ["names"]) if by_name else arrays)
-        evidence = evidence_of(self.metric, arrays, units, *self.training_sizes(run))
+        evidence = evidence_of(self.metric, arrays, units, *self.training(run))
         if not math.isclose(evidence.value, self.scores[run], abs_tol=1e-6):  # the column has been changed
             return None
         # The runs of one split share one array of units, which halves the memory.

@@ -191,7 +191,10 @@ def _basis_sentences(sweep: Sweep, bases: Iterable[str]) -> list[str]:
     sentences = {
         IMAGES: "Intervals and p come from the test images' paired outcomes and the variation between trials.",
         TRIALS: f"{lost} come from the corrected t-test (Nadeau and Bengio).",
-        NOWHERE: f"{lost} need two or more random splits whose results vary.",
+        NOWHERE: "There is no interval where the results show no spread"
+        + ", or where the predictions are lost and the test images may never change"
+        * bool(sweep.metric.measure)
+        + ".",
     }
     said = [sentence for basis, sentence in sentences.items() if basis in bases]
     if sweep.evidence.lacks_groups and sweep.rows.get("dataset", pd.Series()).eq("folder").any():
