@@ -27,8 +27,8 @@ from lvsgls.studies.metrics import Metric
 from lvsgls.studies.predictions import PER_IMAGE, Arrays
 
 # These were chosen by `experiments/simulate_intervals.py --tune`.
-TRAINING_SHARE = 0.25
-FOLD_SHARE = 0.2
+TRAINING_SHARE = 0.15
+FOLD_SHARE = 0.4
 PRIOR_TRIALS = 4  # how many trials the predicted variance is worth
 _BLOCKS = 40  # of a jackknife
 

@@ -123,12 +123,9 @@ def always_wrong(sweep: Sweep, errors: pd.DataFrame, configurations: list[int]) 
 def pictures(sweep: Sweep, gallery: Gallery, count: int) -> list[Array | None]:
     """(side, side, 3) uint8 for a gallery's first images: from the file if it is unchanged, else a saved thumbnail."""
     settings = sweep.settings.loc[gallery.configuration].to_dict()
-    saved = {}
-    for arrays in trial_arrays(sweep, gallery.configuration, ["names", "error_index", "error_thumbnails"])[
-        :1
-    ]:
-        if "error_index" in arrays:
-            saved = dict(zip(arrays["names"][arrays["error_index"]], arrays["error_thumbnails"], strict=True))
+    first = next(trial_arrays(sweep, gallery.configuration, ["names", "error_index", "error_thumbnails"]), {})
+    names = first["names"][first["error_index"]] if "error_index" in first else ()
+    saved = dict(zip(names, first.get("error_thumbnails", ()), strict=True))
     rows = gallery.images[:count].to_dict("records")
     return [saved.get(row["image"]) if (own := _picture(row, settings)) is None else own for row in rows]
 

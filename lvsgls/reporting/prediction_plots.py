@@ -104,7 +104,7 @@ def draw_class_accuracy(ax: Axes, table: pd.DataFrame) -> None:
     ax.bar(at, mean, color=style.COLOURS[4])
     ax.vlines(at, mean - sd, mean + sd, "black", linewidth=0.9)
     style.label_columns(ax, list(table["class"]), _font_size(len(table)))
-    ax.set(xlim=(-0.7, len(table) - 0.3), ylim=(0, 100), ylabel="accuracy (%)")
+    ax.set(xlim=(-0.7, len(table) - 0.3), ylim=(0, 100), ylabel="Accuracy within the class (%)")
     ax.grid(axis="y")
 
 

@@ -1,9 +1,10 @@
 """What configurations predicted and learned, from the arrays saved with their trials."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from os import PathLike
 
 import numpy as np
@@ -165,12 +166,10 @@ def own_columns(sweep: Sweep) -> list[str]:
 
 def trial_arrays(
     sweep: Sweep, configuration: int, names: Collection[str] | None = None
-) -> list[dict[str, Array]]:
+) -> Iterator[dict[str, Array]]:
     """The saved arrays of each of a configuration's trials that has any."""
-    if "record" not in sweep.rows:
-        return []
     runs = (run for trials in sweep.by_split[configuration].values() for trial in trials for run in trial)
-    return [arrays for run in sorted(runs) if (arrays := load_arrays(sweep.evidence.records(run), names))]
+    return (arrays for run in sorted(runs) if (arrays := load_arrays(sweep.evidence.records(run), names)))
 
 
 @dataclass(frozen=True)
@@ -231,7 +230,8 @@ def best_predictions(sweep: Sweep, data_set: int, with_maps: bool = False) -> Pr
         eligible &= sweep.settings[mapped].notna().any(axis=1).to_numpy()
     means = sweep.summary["mean"][eligible].sort_values(ascending=sweep.metric.lower_is_better, kind="stable")
     for configuration in means.index[:_MOST_SEARCHED]:
-        found = Predictions(sweep.describe(configuration), trial_arrays(sweep, configuration))
+        trials = islice(trial_arrays(sweep, configuration), 1 if with_maps else None)
+        found = Predictions(sweep.describe(configuration), list(trials))
         if found.trials and (not with_maps or found.weight_maps()):
             return found
     return None

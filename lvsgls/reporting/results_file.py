@@ -21,7 +21,9 @@ def read_results_file(path: Path) -> tuple[list[str], list[dict[str, Any]]]:
         if header.count(name) > 1 and (is_setting(name) or is_outcome(name)):
             raise LvsglsError(f"{path} has two columns named {name}. Rename or delete one.")
     trial, status = header.index("trial"), header.index("status")
-    trials = [row for row in cells if row[trial].strip() or row[status].strip()]  # not a note or a total
+    trials = [row for row in cells if row[status].strip()]  # the others are notes or totals
+    if "job" in header and any(row[header.index("job")].strip() for row in cells if not row[status].strip()):
+        raise LvsglsError(f"{path} has a trial with no status. It is `ok` or `failed`.")
     if not trials:
         raise LvsglsError(f"{path} holds no results: it needs rows with a `trial` and a `status`.")
     columns = {

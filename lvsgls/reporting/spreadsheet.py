@@ -60,6 +60,8 @@ def read_table(path: Path, headings: Collection[str]) -> tuple[list[str], list[l
         for start, delimiter in product(range(min(len(lines), _MOST_TITLE_LINES)), ",;\t"):
             rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
             header = [cell.strip() for cell in next(rows)]
+            if not set(headings) <= set(header):
+                header = [cell.lower() for cell in header]
             if set(headings) <= set(header):
                 filled = (row for row in rows if any(map(str.strip, row)))
                 return header, [row + [""] * (len(header) - len(row)) for row in filled], delimiter

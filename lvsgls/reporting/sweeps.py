@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -109,7 +109,7 @@ class Sweep:
         test = corrected_t_test(
             [mine[key] - theirs[key] for key in mine if key in theirs], test_to_train[own]
         )
-        return test if is_valid[own] else PairedDifference(test.difference, *[math.nan] * 3, test.n)
+        return test if is_valid[own] else replace(test, low=math.nan, high=math.nan, p=math.nan)
 
     @cached_property
     def _split_scores(self) -> tuple[dict[int, dict[str, float]], pd.Series, pd.Series]:
@@ -193,7 +193,7 @@ def as_sweep(
     if measured.measure is None and measured.name not in columns:
         raise unknown_choice("metric", measured.name, columns)
     averaged, rows = tuple(names_in(average)), results.reset_index(drop=True)
-    if (callable(metric) and not isinstance(metric, Metric)) or ":" in str(metric):
+    if measured.is_users:  # not a column that happens to have its name
         rows = rows.drop(columns=measured.name, errors="ignore")
     if "study" in rows:
         studies = [measured.study] if measured.study else rows["study"][rows[measured.name].notna()]

@@ -34,6 +34,7 @@ class Metric:
     steps: Callable[[Arrays], Array] | None = None  # (n,): the change if that image's outcome flipped
     needs_scores: bool = False
     baseline: str = ""  # the metric that holds a random method's value
+    is_users: bool = False
 
     def __call__(self, arrays: Arrays) -> float:
         if self.measure is None:
@@ -320,4 +321,6 @@ def _users(function: Callable[..., float], name: str) -> Metric:
     title = getattr(function, "title", name)
     # It must not be taken for the built-in column of the same name.
     own_name = f"own_{name}" if name in METRICS else name
-    return Metric(own_name, title, CLASSIFICATION, lower, measure=measure, needs_scores=bool(scored))
+    return Metric(
+        own_name, title, CLASSIFICATION, lower, measure=measure, needs_scores=bool(scored), is_users=True
+    )

@@ -40,11 +40,11 @@ def test_trials_on_the_same_test_images_add_no_certainty_about_them(tmp_path):
             DATA,
             MEAN,
             ALL,
-            (ALL % 8 != 0) & (ALL % 20 != 1) | (ALL == trial * 8),
+            (ALL % 8 != 0) & (ALL % 20 != 1) | (trial * 8 == ALL),
             trial,
             salt=trial,
         )
-        write_trial(tmp_path, DATA, GLS, ALL, (ALL % 8 != 2) | (ALL == trial % 2 * 2), trial, salt=trial)
+        write_trial(tmp_path, DATA, GLS, ALL, (ALL % 8 != 2) | (trial % 2 * 2 == ALL), trial, salt=trial)
     results = load_results(tmp_path)
     five, one = (compare(rows, GLS, MEAN) for rows in (results, results[results["trial"] == 0]))
     assert five.difference > 4
@@ -77,7 +77,7 @@ def test_a_perfect_score_and_equal_predictions_still_have_intervals(tmp_path):
 def test_one_deterministic_trial_stands_against_each_of_five(tmp_path):
     write_trial(tmp_path, DATA, MEAN, ALL, ALL % 2 == 0)
     for trial in range(5):
-        write_trial(tmp_path, DATA, GLS, ALL, ALL >= 2 * trial, trial)
+        write_trial(tmp_path, DATA, GLS, ALL, 2 * trial <= ALL, trial)
     test = compare(load_results(tmp_path), GLS, MEAN)
     assert (test.difference, test.n) == (pytest.approx(45), 5)
     assert test.p < 0.001
@@ -107,7 +107,7 @@ def test_a_learning_curve_is_compared_on_the_images_that_its_sizes_share(tmp_pat
 def test_a_csv_alone_gets_the_t_test_only_where_the_test_images_change(tmp_path, given):
     for trial in range(3):
         write_trial(tmp_path, DATA, MEAN, ALL, ALL % 2 == 0, trial, given=given, salt=trial)
-        write_trial(tmp_path, DATA, GLS, ALL, ALL >= 4 * trial, trial, given=given, salt=trial)
+        write_trial(tmp_path, DATA, GLS, ALL, 4 * trial <= ALL, trial, given=given, salt=trial)
     write_results(tmp_path)
     results = load_results(tmp_path / "results.csv")
     test, expected = compare(results, GLS, MEAN), corrected_t_test([50, 45, 40], 80 / 400)

@@ -98,7 +98,9 @@ def test_a_results_csv_that_excel_saved_again_loads_as_the_clean_one(folder, tmp
     for number, row in enumerate(rows):
         lines += [[f"note {number}", *map(as_excel, header, row), "", number], [""] * len(header)]
     with (tmp_path / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file, delimiter=delimiter).writerows([*lines, ["a closing note"]])
+        csv.writer(file, delimiter=delimiter).writerows(
+            [*lines, ["Total", *["1" * (name == "trial") for name in header]]]
+        )
     again = load_results(tmp_path)
     pd.testing.assert_frame_equal(
         again.drop(columns=["my note", "error rate"]), load_results(folder / "results.csv")
