@@ -19,7 +19,7 @@ def make_dataset(sizes=(40, 40), sources=None, **fields):
     return Dataset(sources, labels, [f"c{index}" for index in range(len(sizes))], **fields)
 
 
-def write_trial(folder, dataset, settings, test, right, trial=0, fold=None, trained=400, given=True, salt=0):
+def write_trial(folder, dataset, settings, test, right, trial=0, trained=400, given=True, salt=0):
     """The images `test` are predicted rightly where `right` is true, and else as the next class."""
     classes = len(dataset.classes)
     predicted = (dataset.labels[test] + ~np.asarray(right)) % classes
@@ -32,7 +32,6 @@ def write_trial(folder, dataset, settings, test, right, trial=0, fold=None, trai
         metrics=trial_metrics(arrays),
         counts={"train_images": trained, "test_images": len(test)},
         data={"fingerprint": "f", "images": len(dataset) + given * trained, "given_split": given},
-        **({} if fold is None else {"fold": fold}),
     )
     write_record(folder, record, arrays)
     return arrays
