@@ -1,6 +1,6 @@
 """What the user may choose about a report, and whether it fits a sweep."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -29,11 +29,13 @@ class PlotOptions:
     predictions: str | None = None  # whose rows predictions.csv holds: all, best or none
 
 
-def names_in(value: str | Sequence[str] | None) -> list[str]:
-    """A list of names, which may have been typed as `a,b` or `[a,b]`."""
+def names_in(value: Any) -> list[str]:
+    """A list of names, which may have been typed as `a,b` or `[a,b]`. A table's columns may go by number."""
     if isinstance(value, str):
         return [name.strip() for name in value.strip("[]").split(",") if name.strip()]
-    return list(value or ())
+    if isinstance(value, Iterable):
+        return [str(name) for name in value]
+    return [] if value is None else [str(value)]
 
 
 def check_plot_options(
@@ -56,10 +58,8 @@ def check_plot_options(
 
     def check(option: str, value: Any) -> None:
         listed = value if option in _LISTS else [value]
-        if not all(isinstance(one, str) for one in listed):
-            raise LvsglsError(
-                f"plot.{option} must be {'names' if option in _LISTS else 'text'}, not {value!r}."
-            )
+        if option not in _LISTS and not isinstance(value, str):
+            raise LvsglsError(f"plot.{option} must be text, not {value!r}.")
         if option in (*PLACES, "average"):
             for name in listed:
                 if name not in keys:
@@ -81,7 +81,7 @@ def check_plot_options(
     for option in sorted(names, key=lambda name: name not in strict):  # typed places come first
         value = getattr(options, option)
         if option in _LISTS and value is not None:
-            value = names_in(value) if isinstance(value, str | Sequence) else [value]
+            value = names_in(value)
             setattr(checked, option, value)
         try:
             if value not in (None, "", []):

@@ -61,7 +61,7 @@ def test_a_given_split_gets_an_interval_near_wilsons_and_counts_its_repeats_once
     assert (row["mean"], row["n"]) == (81.25, 1)
     assert row["low"] < wilson[0] < wilson[1] < row["high"] < row["low"] + 1.2 * np.ptp(wilson)
     assert "± 0.0" not in results_table(load_results(tmp_path)).text()
-    assert f"81.2  {row['low']:.1f} to {row['high']:.1f}" in score_text(arrays)
+    assert "81.2 63.1 to 91.7" in " ".join(score_text(arrays).split())
 
 
 def test_a_perfect_score_and_equal_predictions_still_have_intervals(tmp_path):
