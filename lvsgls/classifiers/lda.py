@@ -62,7 +62,6 @@ class LDA(LikelihoodClassifier):
 
     name = "lda"
     title = "LDA"
-    version = 2
 
     shrinkage: Annotated[float, Between(0, 10**6)] | Auto = setting("auto", "Shrinkage")
     mean_scale: Annotated[float, Between(0.001, 1000)] | Auto = setting("auto", "Scale of the class means")

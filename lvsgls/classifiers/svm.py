@@ -72,7 +72,6 @@ class LinearSVM(Classifier):
 
     name = "svm"
     title = "SVM"
-    version = 2
     suggests: ClassVar = {"descriptor": "sift"}
 
     C: Annotated[float, Between(1e-18, 1e18)] | Auto = setting("auto", "SVM cost C")
