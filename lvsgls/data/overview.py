@@ -91,7 +91,8 @@ def _copies(dataset: Dataset) -> str:
         return f"{counted(identical, 'byte-identical file')}; altered copies are not looked for"
     if not copies:
         return "none found"
-    return f"{counted(copies, 'image')} taken for copies of others ({identical:,} byte-identical); they stay on one side"
+    found = f"{counted(copies, 'image')} taken for copies of others ({identical:,} byte-identical)"
+    return f"{found}; they stay on one side"
 
 
 def _columns(dataset: Dataset) -> str:
