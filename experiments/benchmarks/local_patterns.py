@@ -16,10 +16,10 @@ VARIANTS = [(8, 1, "default"), (8, 1, "ror"), (8, 1, "uniform"), (16, 2, "nri_un
 def scikit_histograms(image: Array) -> Array:
     """Those of `lbp` with its defaults."""
     rows, cols = (np.arange(side) * LBP.grid // side for side in image.shape)
-    bins = LBP.points + 2
+    bins = LBP.points * (LBP.points - 1) + 3
     firsts, scales = (rows[:, None] * LBP.grid + cols) * bins, []
     for radius in LBP.radius:
-        codes = local_binary_pattern(image, LBP.points, radius, "uniform").astype(int)
+        codes = local_binary_pattern(image, LBP.points, radius, "nri_uniform").astype(int)
         counts = np.bincount((firsts + codes).ravel(), minlength=LBP.grid**2 * bins)
         scales.append(counts.reshape(LBP.grid, LBP.grid, bins))
     return np.dstack(scales) / scales[0].sum(axis=2, keepdims=True)

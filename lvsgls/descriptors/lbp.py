@@ -8,7 +8,7 @@ file's whole grey levels, and in scikit-image's order of operations.
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Annotated, ClassVar, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from lvsgls.core.settings import Between, Pixels, check_value, setting
 from lvsgls.core.simd import count_ones
 from lvsgls.data.images import as_image
 from lvsgls.descriptors.base import Descriptor
+from lvsgls.descriptors.global_features import AS_REGIONS
 
 u32 = np.uint32
 Points = Annotated[int, Between(2, 32)]
@@ -40,33 +41,35 @@ class LBP(Descriptor):
         Points on a circle, from 2 to 32: one number, or one for each radius.
     radius : float or list of float
         The circles' radii, in pixels. Their histograms lie side by side, and each sums to 1.
-    method : {"uniform", "nri_uniform", "ror", "default"}
+    method : {"nri_uniform", "uniform", "ror", "default"}
         How patterns of P points share bins, by scikit-image's names. "uniform" is rotation-invariant and uniform
         (P + 2 bins), "nri_uniform" is uniform (P (P - 1) + 3), "ror" is rotation-invariant (36 for P = 8), and
         "default" keeps all patterns apart (2 ** P).
     grid : int
-        Cells along each side, but at most one for each pixel. 1 gives the whole image's histogram.
+        Cells along each side. 1 gives the whole image's histogram.
     cell : int, optional
         The cells' least side in pixels, in place of `grid`. 1 gives a histogram for each pixel.
 
     Examples
     --------
     >>> image = np.random.default_rng(0).integers(256, size=(64, 96), dtype=np.uint8)
-    >>> lvsgls.LBP(points=[8, 16], radius=[1, 2], cell=16)(image).shape
+    >>> lvsgls.LBP(points=[8, 16], radius=[1, 2], method="uniform", cell=16)(image).shape
     (4, 6, 28)
     """
 
     name = "lbp"
     title = "LBP"
-    suggests: ClassVar = {"encoder": "gls", "encoder.power": 0.5, "encoder.descriptor_pca": 32}
+    suggests = AS_REGIONS
     worth_caching = False
 
     points: Points | Annotated[Sequence[Points], SCALES] = setting(8, "Points")
-    radius: Radius | Annotated[Sequence[Radius], SCALES] = setting((1, 2, 3, 5), "Radius")
+    radius: Radius | Annotated[Sequence[Radius], SCALES] = setting((1, 2, 3), "Radius")
     method: Method = setting(
-        "uniform", "Patterns", values={"default": "all", "ror": "ri", "uniform": "riu2", "nri_uniform": "u2"}
+        "nri_uniform",
+        "Patterns",
+        values={"default": "all", "ror": "ri", "uniform": "riu2", "nri_uniform": "u2"},
     )
-    grid: Grid = setting(32, "Grid size")
+    grid: Grid = setting(3, "Grid size")
     cell: Pixels | None = setting(None, "Cell size")
 
     def idle_settings(self) -> Collection[str]:
@@ -85,11 +88,11 @@ class LBP(Descriptor):
             )
 
     def least_side(self) -> int:
-        return self.cell or 1
+        return self.cell or self.grid
 
     def compute(self, image: Floats) -> Floats:
         height, width = image.shape
-        rows, cols = (side // self.cell if self.cell else min(side, self.grid) for side in image.shape)
+        rows, cols = (side // self.cell if self.cell else self.grid for side in image.shape)
         circles = [(int(points), float(radius)) for points, radius in np.broadcast(self.points, self.radius)]
         tables = [_bin_numbers(points, self.method) for points, _ in circles]
         firsts = np.cumsum([0, *(table[-1] + 1 for table in tables)])
@@ -134,7 +137,7 @@ def lbp(
     Examples
     --------
     >>> stripes = np.tile(np.array([0, 255], np.uint8), (8, 4))
-    >>> lvsgls.lbp(stripes, points=4, radius=1, grid=1).round(3)
+    >>> lvsgls.lbp(stripes, points=4, radius=1, method="uniform", grid=1).round(3)
     array([[[0.   , 0.125, 0.   , 0.   , 0.5  , 0.375]]], dtype=float32)
     """
     return LBP(points=points, radius=radius, method=method, grid=grid, cell=cell)(image)

@@ -42,10 +42,10 @@ def test_histograms_settle_ties_on_the_files_own_levels(image):
 @pytest.mark.parametrize("method", METHODS)
 @given(st.integers(1, 9), st.integers(1, 14), st.integers(4, 9), st.floats(0.5, 4), st.integers(1, 5))
 def test_any_shape_follows_the_definition(method, height, width, points, radius, grid):
-    image = noise(height, width)
+    image, grid = noise(height, width), min(grid, height, width)
     codes = naive.codes(image, points, radius, method)
     np.testing.assert_array_equal(lbp_codes(image, points, radius, method), codes)
-    expected = naive.histograms(codes, points, method, min(grid, height), min(grid, width))
+    expected = naive.histograms(codes, points, method, grid, grid)
     np.testing.assert_allclose(lbp(image, points, radius, method, grid), expected, rtol=1e-6)
 
 
