@@ -137,7 +137,24 @@ def spread(a, b):
     return np.std(a - 2 * b) + np.max(np.abs(a - b) ** 1.3) + np.sum(np.sign(a - b)) + (a > b).mean()
 
 
-FORMULAS = [chi2_loop, masked_mean, running_extremes, correlation, kullback_leibler, weighted_tail, spread]
+def guarded_ratios(a, b):
+    sums, shares = a + b, np.zeros_like(a)
+    shares[b > 0] = a[b > 0] / b[b > 0]
+    ratios = np.divide(a - b, sums, out=np.ones_like(a), where=sums > 0)
+    sums[sums == 0] = 1
+    return np.sum(shares + ratios + a / sums)
+
+
+FORMULAS = [
+    guarded_ratios,
+    chi2_loop,
+    masked_mean,
+    running_extremes,
+    correlation,
+    kullback_leibler,
+    weighted_tail,
+    spread,
+]
 
 
 @pytest.mark.parametrize("metric", FORMULAS)

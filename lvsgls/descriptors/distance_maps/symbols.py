@@ -64,7 +64,12 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
                 return Symbol(self.node, index.domain)
         raise Untraceable("an element is taken out of turn")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any) -> "Symbol":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any, **options: Any) -> "Symbol":
+        if options:  # as in np.divide(x, y, out=np.zeros_like(x), where=y > 0)
+            (out,), chosen = options.pop("out"), options.pop("where")
+            if options or ex.uses(as_node(out, self.domain), ("a", "b")):
+                raise Untraceable("an array is changed in place")
+            return apply(ex.where, chosen, getattr(ufunc, method)(*values), out)
         if ufunc is not getattr(np, ufunc.__name__, None) or method not in ("__call__", "reduce"):
             raise Untraceable(ufunc.__name__)
         if method == "reduce":
@@ -177,6 +182,14 @@ def _as_float(value: Any, dtype: Any = None, order: Any = None, copy: Any = None
     return value * 1 if dtype is not None and _is_truth(value.node) else Symbol(value.node, value.domain)
 
 
+def with_items(array: Symbol, mask: Symbol, values: Any) -> Symbol:
+    """The array after array[mask] = values."""
+    chosen = apply(lambda _, new: new, array[mask], values)
+    if not chosen.elements.condition:
+        raise Untraceable("elements are set by their places")
+    return Symbol(ex.where(mask.node, chosen.node, array.node), array.domain)
+
+
 def _python_extreme(operation: str, *values: Any) -> Symbol:
     if len(values) == 1:
         return _reduced(operation[:3], values[0])
@@ -204,6 +217,8 @@ _ELEMENTWISE: dict[str, Callable[..., Node]] = {
     "square": lambda x: ("multiply", x, x),
     "log2": lambda x: ("multiply", ("log", x), number(1 / math.log(2))),
     "log10": lambda x: ("multiply", ("log", x), number(1 / math.log(10))),
+    "isfinite": lambda x: ("greater", number(np.inf), ("absolute", x)),
+    "hypot": lambda x, y: ("sqrt", ("add", ("multiply", x, x), ("multiply", y, y))),
     "isnan": lambda x: ("not_equal", x, x),
     "sign": lambda x: ex.where(("greater", x, number(0)), number(1), ("maximum", ("floor", x), number(-1))),
 }
@@ -220,6 +235,8 @@ _ARRAY_FUNCTIONS: dict[str, Callable[..., Any]] = {
     ),
     "var": lambda array: np.square(array - array.mean()).mean(),
     "std": lambda array: np.sqrt(array.var()),
+    "zeros_like": lambda array, dtype=None: apply(lambda _: number(0), array),
+    "ones_like": lambda array, dtype=None: apply(lambda _: number(1), array),
     "nansum": lambda array: np.where(np.isnan(array), 0, array).sum(),
     "count_nonzero": lambda array: (array != 0).sum(),
     "any": lambda array: np.count_nonzero(array) > 0,

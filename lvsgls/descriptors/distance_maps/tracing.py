@@ -23,7 +23,15 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from lvsgls.descriptors.distance_maps import expressions as ex
 from lvsgls.descriptors.distance_maps.expressions import Node, Untraceable, number
-from lvsgls.descriptors.distance_maps.symbols import REPLACEMENTS, Domain, Symbol, apply, as_node, reduction
+from lvsgls.descriptors.distance_maps.symbols import (
+    REPLACEMENTS,
+    Domain,
+    Symbol,
+    apply,
+    as_node,
+    reduction,
+    with_items,
+)
 
 Variables = dict[str, Any]
 _YIELDED = "$yielded"  # the variable in which a generator's values are reduced
@@ -120,9 +128,15 @@ class _Tracer:
                 raise Untraceable("too many paths")
             *statements, last = blocks[label].body
             for statement in statements:
-                if not isinstance(statement, ir.Assign):
+                if isinstance(statement, ir.Assign):
+                    variables[statement.target.name] = self._value(call, statement.value, variables)
+                elif isinstance(statement, ir.SetItem):
+                    array, mask, values = (
+                        variables[item.name] for item in (statement.target, statement.index, statement.value)
+                    )
+                    self._change(call, variables, array, with_items(array, mask, values))
+                else:
                     raise Untraceable(str(statement))
-                variables[statement.target.name] = self._value(call, statement.value, variables)
             if isinstance(last, ir.Jump):
                 label = last.target
             elif isinstance(last, ir.Return) and header is None:
@@ -139,6 +153,13 @@ class _Tracer:
             else:
                 label = last.truebr if condition else last.falsebr
         return variables
+
+    def _change(self, call: _Call, variables: Variables, old: Any, new: Symbol) -> None:
+        """Change an array under all its names."""
+        is_callers = call is not self.outermost and any(old is given for given in call.values)
+        if self.in_loop or is_callers or not isinstance(old, Symbol):
+            raise Untraceable("an array is changed in place")
+        variables |= {name: new for name, value in variables.items() if value is old}
 
     def _after_loop(self, call: _Call, header: int, domain: Domain, before: Variables) -> Variables:
         if self.in_loop:
@@ -215,11 +236,8 @@ class _Tracer:
                 return _bounded(source.fn(read("lhs"), read("rhs")))
             case "inplace_binop":
                 old, new = read("lhs"), _bounded(source.immutable_fn(read("lhs"), read("rhs")))
-                if not _is_number(old) and not _is_passing(old):  # an array changes under all its names
-                    is_callers = call is not self.outermost and any(old is given for given in call.values)
-                    if self.in_loop or is_callers or not isinstance(old, Symbol):
-                        raise Untraceable("an array is changed in place")
-                    variables |= {name: new for name, value in variables.items() if value is old}
+                if not _is_number(old) and not _is_passing(old):
+                    self._change(call, variables, old, new)
                 return new
             case "unary":
                 negates = source.fn is operator.not_ and isinstance(read("value"), Symbol)
