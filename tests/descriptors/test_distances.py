@@ -248,6 +248,14 @@ def test_changed_globals_helpers_and_attributes_are_seen(tmp_path):
         )
 
 
+def test_a_jitted_function_sees_its_globals_as_they_are_now():
+    array, names = histograms(3, 3), {"np": np, "rank": 0}
+    exec("def metric(a, b): return np.sort(a - b)[rank]", names)
+    metric = numba.njit(names["metric"])
+    for names["rank"] in (0, 5):
+        assert lvsgls.lvs(array, metric=metric)[0, 0, 0] == names["metric"](array[0, 0], array[0, 1])
+
+
 def test_a_second_process_compiles_nothing():
     lvsgls.lvs(histograms())
     script = (

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import is_jitted
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
@@ -18,7 +19,7 @@ from lvsgls.descriptors.distance_maps.formulas import arranged
 from lvsgls.descriptors.distance_maps.graph import Graph
 from lvsgls.descriptors.distance_maps.lowering import Code
 from lvsgls.descriptors.distance_maps.snapshots import snapshot
-from lvsgls.descriptors.distance_maps.tracing import trace
+from lvsgls.descriptors.distance_maps.tracing import trace, unwrapped
 
 _lock = threading.RLock()  # so that a batch's threads compile, and warn, once
 
@@ -48,9 +49,10 @@ class Distance:
 
     def __call__(self, a: Floats, b: Floats) -> float:
         """In Python, with errors that name the function."""
+        function, values, keywords = unwrapped(self.function, (a.copy(), b.copy()), {})
         try:
             with np.errstate(all="ignore"):
-                result = self.function(a.copy(), b.copy())
+                result = function(*values, **keywords)
         except Exception as error:
             raise self._failure(error, len(a)) from error
         if not isinstance(result[()] if isinstance(result, np.ndarray) else result, Real | np.bool_):
@@ -74,7 +76,8 @@ class Distance:
             self._settle_non_finite(graph, descriptors, out)
 
     def _fill_pairwise(self, graph: Graph, descriptors: Floats, out: Floats) -> None:
-        self(*_arguments(graph, descriptors, 0, 0, 0))  # a plain mistake shows before any compilation
+        if not is_jitted(getattr(self.function, "func", self.function)):  # that may use what only Numba runs
+            self(*_arguments(graph, descriptors, 0, 0, 0))  # a plain mistake shows before any compilation
         with _lock:
             fill_map = _map_filler(self)
         try:
