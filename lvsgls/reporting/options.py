@@ -38,6 +38,14 @@ def names_in(value: Any) -> list[str]:
     return [] if value is None else [str(value)]
 
 
+def data_column(name: str, known: Sequence[str], what: str = "column") -> str:
+    """The column that a name stands for. In a table with no header, 3 stands for column_3."""
+    for spelling in (name, f"column_{name}"):
+        if spelling in known:
+            return spelling
+    raise unknown_choice(what, name, known)
+
+
 def check_plot_options(
     options: PlotOptions,
     settings_rows: Sequence[Settings],
@@ -74,8 +82,8 @@ def check_plot_options(
         elif option == "predictions" and value not in _PREDICTIONS:
             raise unknown_choice("plot.predictions", value, _PREDICTIONS)
         elif option == "by" and data_columns is not None:
-            for name in set(listed) - {*data_columns, "class", "fold"}:
-                raise unknown_choice("plot.by", name, [*data_columns, "class", "fold"])
+            for name in listed:
+                data_column(name, [*data_columns, "class", "fold"], "plot.by")
 
     checked = replace(options)
     for option in sorted(names, key=lambda name: name not in strict):  # typed places come first

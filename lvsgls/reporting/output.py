@@ -32,7 +32,7 @@ def check_output(folder: Path, report: bool = True) -> None:
     """Refuse a folder in which a run, and its report if one is wanted, would destroy something."""
     paths = [folder / RESULTS, folder / SUPERSEDED]
     if report:
-        paths += [folder / PAGE, folder / PREDICTIONS]
+        paths += [folder / PAGE]
         for kind, stems in STEMS.items():
             ours = re.compile(rf"({'|'.join(stems)})(_\d+|_ratio)?\.(png|pdf|svg|csv|md|tex)")
             paths += [path for path in folder.glob(f"{kind}/*") if ours.fullmatch(path.name)]
@@ -84,7 +84,7 @@ def _refuse_foreign(folder: Path, names: Collection[str], manifest: Mapping[str,
         if name in (RESULTS, SUPERSEDED):
             if not _is_collected(folder, name, name in manifest):
                 foreign.append(name)
-        elif name not in manifest and not (has_old_page and name != PREDICTIONS):
+        elif name not in manifest and not has_old_page:
             foreign.append(name)
     foreign += [kind for kind in STEMS if (folder / kind).is_file() and PAGE in names]
     if foreign:

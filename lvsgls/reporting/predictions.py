@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from lvsgls.core.arrays import Array
-from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.axes import ranks, settings_of, succeeded
 from lvsgls.reporting.intervals import Evidence, evidence_of, score_interval
-from lvsgls.reporting.options import names_in
+from lvsgls.reporting.options import data_column, names_in
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.saved import data_columns, load_arrays, needed_by, units_of
 from lvsgls.reporting.sweeps import Sweep, as_sweep
@@ -122,9 +122,7 @@ def break_down(sweep: Sweep, by: Sequence[str], configurations: Iterable[int]) -
     if sweep.rows.get("record", pd.Series()).isna().all():
         raise LvsglsError(_NOTHING_SAVED.format("predictions"))
     known = [*own_columns(sweep), "class", *sweep.rows.filter(["fold"])]
-    for name in by or [""]:
-        if name not in known:
-            raise unknown_choice("column", name, known)
+    by = [data_column(name, known) for name in by or [""]]
     found: dict[tuple[int, tuple[str, ...]], list[Evidence]] = {}
     for (configuration, run), rows in sweep.rows[sweep.rows["configuration"].isin(configurations)].groupby(
         ["configuration", "run"]

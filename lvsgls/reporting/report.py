@@ -86,7 +86,11 @@ def write_report(
     if any("missing from font" in str(warning.message) for warning in caught):  # it comes for every glyph
         notes.append("The figures' font lacks some characters of your names. Their CSV files have them all.")
     galleries = list(_galleries(plain, options.reference, files)) if plain else []
-    if plain and len(predictions := _predictions(plain, options.predictions, notes)):
+    if (output / PREDICTIONS).exists() and PREDICTIONS not in report_files(
+        output
+    ):  # as from `lvsgls predict`
+        notes.append(f"The folder's {PREDICTIONS} is your own, so the report's is not written.")
+    elif plain and len(predictions := _predictions(plain, options.predictions, notes)):
         files[PREDICTIONS] = frame_bytes(predictions)
 
     page = _template().render(

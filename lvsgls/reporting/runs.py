@@ -135,6 +135,8 @@ def has_given_split(rows: pd.DataFrame) -> pd.Series:
     # If all images are used, splits that differ have other test images.
     uses_all = numbers(rows, TESTED) + numbers(rows, TRAINED) >= usable
     is_folder = rows["dataset"].eq("folder") if "dataset" in rows else pd.Series(False, rows.index)
+    if "dataset.test_root" in rows:
+        is_folder |= rows["dataset.test_root"].fillna("null").ne("null")
     is_random = ~is_folder | uses_all | numbers(rows, TRAINED).isna()
     given = said.fillna(pd.Series(0.0, rows.index).where(is_random))
     return (given.mask(rows["fold"].notna(), 0) if "fold" in rows else given).astype("boolean")

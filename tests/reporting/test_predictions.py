@@ -87,3 +87,6 @@ def test_the_report_lists_predictions_breakdowns_and_errors(results, tmp_path, m
     write_report(folder, folder, PlotOptions(metric="recall.c0", by="class", predictions="best"))
     assert "Recall of c0 (%) for each class" in (folder / "tables/breakdown.md").read_text("utf-8")
     assert pd.read_csv(folder / "predictions.csv").filter(like="score.").shape == (60, 3)
+    (tmp_path / "predictions.csv").write_text("mine")
+    assert "is your own" in write_report(folder, tmp_path).read_text("utf-8")
+    assert (tmp_path / "predictions.csv").read_text() == "mine"
