@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -99,11 +98,11 @@ def split_notes(dataset: Dataset, settings: DatasetSettings) -> list[str]:
 
 def _from_folds(dataset: Dataset, settings: DatasetSettings, drawn: Array, salt: Salt) -> list[Split]:
     """Folds that are not drawn may part the copies of a picture; those of a test image then do not train."""
-    names: Sequence[int | str]
+    names: list[Any]
     if isinstance(settings.folds, int):
         _check_copies(dataset, drawn)
         folds = stratified_folds(dataset, drawn, units(dataset), settings.folds, salt)
-        names = range(settings.folds)
+        names = list(range(settings.folds))
     else:
         folds, names = (group_folds if settings.folds else given_folds)(dataset, drawn)
     picture, sides = pictures(dataset)[drawn], []
