@@ -7,10 +7,11 @@ import argparse
 import shutil
 from pathlib import Path
 
-from experiments.doc_tables import REFERENCE, rewrite_docs
 from lvsgls.cli.configs import opened
-from lvsgls.cli.main import main as lvsgls
 from lvsgls.cli.plan import make_plan
+
+from experiments.doc_tables import REFERENCE, rewrite_docs
+from lvsgls.cli.main import main as lvsgls
 from lvsgls.reporting.report import write_report
 from lvsgls.reporting.results import load_results
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from lvsgls.pipeline.features import Training, fit_channels
 from sklearn.base import clone
 
 from lvsgls.classifiers import sparse_gram
@@ -18,7 +19,6 @@ from lvsgls.data.splits import split
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
 from lvsgls.pipeline.channel import Channel
-from lvsgls.pipeline.features import Training, fit_channels
 from lvsgls.storage.cache import NoCache
 
 TUNING_SEED = 1000

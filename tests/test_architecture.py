@@ -8,9 +8,9 @@ import lvsgls
 PACKAGE = Path(lvsgls.__file__).parent
 LAYERS = [
     *("core", "storage", "data", "vocabulary", "classifiers", "reduction", "encoders", "descriptors"),
-    *("pipeline", "studies", "reporting", "cli"),
+    *("pipeline", "studies", "reporting", "config", "sweeps", "cli"),
 ]
-OWNERS = {"matplotlib": ["reporting"], "hydra": ["cli"], "omegaconf": ["cli"]}
+OWNERS = {"matplotlib": ["reporting"], "hydra": ["config"], "omegaconf": ["config"]}
 
 
 def imported_modules(path):

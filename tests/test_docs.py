@@ -9,6 +9,7 @@ import pytest
 from lvsgls.cli.main import main
 from tests.pictures import write_folder
 
+COMMANDS = ("data", "report", "predict", "score", "features", "cache")
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -31,7 +32,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             exec(text, names)
         elif page != "README.md":  # whose commands need the real data
             for words in commands(text):
-                assert main(words if words[0] in ("report", "predict") else [*words, "report=false"]) == 0
+                assert main(words if words[0] in COMMANDS else [*words, "report=false"]) == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -39,7 +40,7 @@ def test_commands_are_valid_and_links_exist(page):
     text = page.read_text("utf-8")
     code = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL) + re.findall(r"(?m)^ {4,}(.*)$", text))
     for words in commands(code):
-        if words[0] not in ("report", "predict", "cache"):
+        if words[0] not in COMMANDS:
             assert main([*(word for word in words if not word.startswith("hydra")), "--cfg", "job"]) == 0, (
                 words
             )

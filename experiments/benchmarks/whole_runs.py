@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from experiments.benchmarks import processes
 from lvsgls.cli.configs import opened
 from lvsgls.cli.plan import make_plan
+
+from experiments.benchmarks import processes
 from lvsgls.data.dataset import load_dataset
 from lvsgls.data.splits import split
 

@@ -5,33 +5,48 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 
 from lvsgls import __version__
-from lvsgls.cli import commands
-from lvsgls.cli.locations import CONF
+from lvsgls.config.locations import CONF
+from lvsgls.core import registry
 from lvsgls.core.errors import LvsglsError
 
-_COMMANDS = {"report": commands.report, "predict": commands.predict, "cache": commands.cache}
+_COMMANDS = (
+    "data",
+    "report",
+    "predict",
+    "score",
+    "features",
+    "cache",
+)  # each a function in the module of its name
 _USAGE = """\
 lvsgls                                      the demo: a small sweep, with figures
        lvsgls [-m] KEY=VALUE[,VALUE...] ...        a run, or a sweep over every combination
+       lvsgls data ROOT [dataset.KEY=VALUE ...] [output=PAGE.html]
        lvsgls report DIR... [output=DIR] [plot.KEY=VALUE ...]
        lvsgls predict MODEL IMAGE_OR_FOLDER... [output=FILE.csv] [function=FILE.py:NAME]
+       lvsgls score MODEL ROOT [dataset.KEY=VALUE ...] [function=FILE.py:NAME]
+       lvsgls features [MODEL] ROOT [KEY=VALUE ...] output=FILE.npz
        lvsgls cache [clear]"""
 _EXAMPLES = """\
 examples:
   lvsgls dataset=scene15 descriptor=lvs encoder=lsc classifier=svm trials=5
-  lvsgls -m dataset=scene15 descriptor=hog encoder=glc,gls encoder.grid=2,4,6
+  lvsgls dataset.root=photos descriptor=hog,mine.py:ridges dataset.folds=5
+  lvsgls dataset.root=photos descriptor=hog encoder.grid=2,4,6 select=encoder.grid
   lvsgls experiment=best dataset=folder dataset.root=photos save_model=all
-  lvsgls descriptor=lvs --cfg job           every setting of that run"""
+  lvsgls descriptor=lvs --cfg job           every setting of that run
+  lvsgls descriptor=lvs --help              what that part's settings mean"""
+_INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
 def _help_text() -> str:
     import textwrap
 
     lines = ["choices:"]
-    for group in ("dataset", "descriptor", "encoder", "classifier", "experiment"):
-        names = ", ".join(sorted(path.stem for path in (CONF / group).glob("*.yaml")))
+    for group in ("dataset", *registry.KINDS, "experiment"):
+        files = sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+        names = ", ".join(files or [*registry.names(group), "or FILE.py:NAME"])
         lines += textwrap.wrap(f"{group:<12}{names}", 100, initial_indent="  ", subsequent_indent=" " * 14)
     settings = (CONF / "config.yaml").read_text("utf-8").split("\n\n")[1:-1]
     return "\n\n".join(
@@ -39,31 +54,70 @@ def _help_text() -> str:
     )
 
 
+def _parser() -> argparse.ArgumentParser:
+    """Hydra's own parser fails on Python 3.14, and importing it would slow --help."""
+    parser = argparse.ArgumentParser("lvsgls", _USAGE, allow_abbrev=False, add_help=False)
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("-h", "--help", action="store_true", help="show this, or the settings of the parts named")
+    add("-m", "--multirun", action="store_true", help="sweep; implied by a list of values")
+    add("--dry-run", action="store_true", help="the same as dry_run=true")
+    add("-c", "--cfg", choices=["job", "hydra", "all"], help="print the settings, and run nothing")
+    add("--resolve", action="store_true", help="with --cfg: resolve Hydra's own interpolations too")
+    add("-p", "--package", metavar="KEY", help="with --cfg: only this group of settings")
+    add(
+        "-i", "--info", nargs="?", const="all", choices=_INFO, metavar="KIND", help="print how Hydra composes"
+    )
+    add("-sc", "--shell-completion", action="store_true", help='eval "$(lvsgls -sc install=bash)"')
+    add("-cd", "--config-dir", metavar="DIR", help="a folder with your own experiment/NAME.yaml")
+    add("--version", action="version", version=f"lvsgls {__version__}")
+    for flags in (["-cn", "--config-name"], ["-cp", "--config-path"], ["--experimental-rerun"]):
+        add(*flags, dest="refused", action="store_const", const=flags[-1], help=argparse.SUPPRESS)
+    return parser
+
+
 def _dispatch(arguments: Sequence[str]) -> int:
-    parser = argparse.ArgumentParser(
-        "lvsgls",
-        _USAGE,
-        epilog=_help_text(),
-        allow_abbrev=False,
-        formatter_class=argparse.RawTextHelpFormatter,
-    )
-    parser.add_argument("words", nargs="*", help=argparse.SUPPRESS)
-    parser.add_argument("-m", "--multirun", action="store_true", help="sweep; implied by a list of values")
-    parser.add_argument("--dry-run", action="store_true", help="the same as dry_run=true")
-    parser.add_argument("-c", "--cfg", choices=["job"], help="print each job's settings, and run nothing")
-    parser.add_argument(
-        "-cd", "--config-dir", metavar="DIR", help="a folder with your own experiment/NAME.yaml"
-    )
-    parser.add_argument("--version", action="version", version=f"lvsgls {__version__}")
+    parser = _parser()
     options = parser.parse_intermixed_args(arguments)
-    if options.words and options.words[0] in _COMMANDS:
-        if options.dry_run or options.cfg:
-            raise LvsglsError(f"--dry-run and --cfg are for runs, and not for lvsgls {options.words[0]}.")
-        return _COMMANDS[options.words[0]](options.words[1:])
+    words = options.words
+    if options.refused:
+        raise LvsglsError(
+            f"{options.refused} is not supported. Use --config-dir FOLDER with experiment=NAME."
+        )
+    if options.help:
+        parts = [word.partition("=")[::2] for word in words if word.partition("=")[0] in registry.KINDS]
+        print(
+            import_module("lvsgls.cli.parts_help").parts_help(parts)
+            if parts
+            else f"{parser.format_help()}\n{_help_text()}"
+        )
+        return 0
+    is_inspection = options.cfg or options.info or options.shell_completion
+    if words and words[0] in _COMMANDS:
+        if options.dry_run or is_inspection:
+            raise LvsglsError(f"--dry-run, --cfg and --info are for runs, and not for lvsgls {words[0]}.")
+        return getattr(import_module(f"lvsgls.cli.{words[0]}"), words[0])(words[1:])
+    if (options.resolve or options.package) and not options.cfg:
+        raise LvsglsError("--resolve and --package go with --cfg.")
+    if is_inspection:
+        from lvsgls.config import inspection
+
+        if options.shell_completion:
+            inspection.complete(words, options.config_dir)
+        elif options.info:
+            inspection.show_info(options.info, words, options.config_dir)
+        else:
+            print(
+                inspection.config_text(
+                    options.cfg, words, options.config_dir, options.package, options.resolve
+                ),
+                end="",
+            )
+        return 0
 
     from lvsgls.cli.run import run
 
-    return run(options.words + ["dry_run=true"] * options.dry_run, options.config_dir, bool(options.cfg))
+    return run(words + ["dry_run=true"] * options.dry_run, options.config_dir, options.multirun)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -36,3 +36,24 @@ def as_descriptors(descriptors: ArrayLike) -> Floats:
             "The descriptors hold NaN or infinite values, or ones too large to square. Rescale or repair them."
         )
     return array
+
+
+def as_descriptor_grid(descriptors: ArrayLike) -> Floats:
+    """`as_descriptors`, which also takes a (d,) vector, as the (1, 1, d) array of one position."""
+    array = np.asarray(descriptors)
+    return as_descriptors(array[None, None] if array.ndim == 1 else array)
+
+
+def mismatch(found: Array, expected: Array) -> float:
+    """How far one output lies from another; infinity if another processor's rounding cannot explain it."""
+    gap = float(np.abs(found - expected).max()) if found.shape == expected.shape else np.inf
+    return gap if gap <= 1e-3 * np.abs(expected).max() else np.inf
+
+
+def fixed_pattern(*shape: int) -> Floats:
+    """Values in [0, 1) that look random and are the same everywhere, to try a user's code on."""
+    return (
+        (np.square(np.arange(prod(shape), dtype=np.int64) + 40) % 1009 / 1009)
+        .astype(np.float32)
+        .reshape(shape)
+    )

@@ -1,5 +1,6 @@
 """Stage times, counts and progress bars for whoever is listening. Without a meter they cost nothing."""
 
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -75,7 +76,7 @@ def stage(name: str | None = None) -> Iterator[Callable[[], float]]:
         meter.current = outer
 
 
-def credit(seconds: float, name: str | None = None) -> None:
+def note_time_saved(seconds: float, name: str | None = None) -> None:
     """Note what the cache saved of a stage, by default the current one, so that reports can show true costs."""
     if meter := _meter.get():
         meter.saved[name or meter.current] += seconds
@@ -89,10 +90,11 @@ def count(name: str, amount: int = 1) -> None:
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[int], object]]:
-    """A function that advances a bar, shown on a terminal if the meter asks for it."""
+    """A function that advances a bar, shown on a terminal or in a notebook if the meter asks for it."""
     meter = _meter.get()
     if not (meter and meter.shows_progress):
         yield lambda _amount: None
         return
-    with tqdm(desc=title, total=total, unit="image", leave=False, disable=None, delay=0.3) as bar:
+    hidden = False if "ipykernel" in sys.modules else None  # None: unless there is a terminal
+    with tqdm(desc=title, total=total, unit="image", leave=False, disable=hidden, delay=0.3) as bar:
         yield bar.update

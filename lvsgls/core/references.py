@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import reduce
@@ -25,6 +26,7 @@ class _Run(NamedTuple):
     module: ModuleType
 
 
+_loading = threading.RLock()
 _runs: dict[Path, _Run] = {}
 _origins: dict[int, tuple[Any, Sources]] = {}  # by id; holding the object keeps its id from being reused
 
@@ -55,7 +57,8 @@ def load(reference: str) -> Any:
     if not place or not all(step.isidentifier() for step in name.split(".")):
         raise LvsglsError(f"{reference} must have the form my_file.py:my_function or module:name.")
     try:
-        module, sources = _module(place)
+        with _loading:
+            module, sources = _module(place)
     except LvsglsError as error:
         raise LvsglsError(f"Cannot load {reference}: {error}") from error
     except (Exception, SystemExit) as error:
@@ -83,10 +86,12 @@ def is_library_code(code: object) -> bool:
     if name in sys.builtin_module_names:
         return True
     file = getattr(sys.modules.get(name), "__file__", None)
-    return name != "__main__" and isinstance(file, str) and is_installed(Path(file))
+    return name != "__main__" and isinstance(file, str) and is_installed(file)
 
 
 def _module(place: str) -> tuple[ModuleType, Sources]:
+    if place.startswith("lvsgls."):
+        return importlib.import_module(place), {}
     if file := _file(place):
         return _current(file, file.parent, None)
     if place.endswith(".py") or not place.replace(".", "_").isidentifier():

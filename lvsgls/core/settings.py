@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -38,7 +38,6 @@ NonNegative = Annotated[float, Between(0, 1e18)]
 Pixels = Annotated[int, Between(1, 4096)]
 Sigma = Annotated[float, Between(0, 100)]
 Auto = Literal["auto"]
-Value = TypeVar("Value")
 
 
 class About(NamedTuple):
@@ -51,13 +50,13 @@ class About(NamedTuple):
 
 
 def setting(
-    default: Value,
+    default: Any,
     title: str = "",
     *,
     objects: Any = ...,
     values: Mapping[Any, str] | None = None,
     internal: bool = False,
-) -> Value:
+) -> Any:
     """Declare a part's setting with more than a default.
 
     Parameters
@@ -165,5 +164,5 @@ def check_settings(settings: Any, prefix: str = "") -> None:
     cls = settings.__class__
     for name, hint in setting_types(cls).items():
         value = getattr(settings, name)
-        if not (isinstance(value, int | float | str) and _scalar_fits(cls, name, value)):
+        if not (isinstance(value, int | float | str | None) and _scalar_fits(cls, name, value)):
             check_value(prefix + name, value, hint)

@@ -23,9 +23,10 @@ def _library_folders() -> list[Path]:
     return [Path(folder).resolve() for folder in folders]
 
 
-def is_installed(path: Path) -> bool:
+@cache
+def is_installed(path: str | Path) -> bool:
     """Whether a file belongs to Python, to an installed library or to this package."""
-    return any(path.resolve().is_relative_to(folder) for folder in (_PACKAGE, *_library_folders()))
+    return any(Path(path).resolve().is_relative_to(folder) for folder in (_PACKAGE, *_library_folders()))
 
 
 @lru_cache(maxsize=1024)

@@ -72,14 +72,14 @@ def _signatures(sources: list[Source], cache: Cache) -> Floats:
 
     def fill(part: slice) -> None:
         for index, source in enumerate(sources[part], part.start):
-            if shelf and (stored := shelf.get(source.digest)) is not None:
+            if store and (stored := store.get(source.digest)) is not None:
                 signatures[index] = stored
             elif (grey := read_grey(source, 3 * FREQUENCIES)) and min(grey.height, grey.width) >= FREQUENCIES:
                 signatures[index] = signature(grey)
-                if shelf:
-                    shelf.put(source.digest, signatures[index])
+                if store:
+                    store.put(source.digest, signatures[index])
 
-    with cache.shelf("signatures") or nullcontext() as shelf:
+    with cache.feature_store("signatures") or nullcontext() as store:
         parallel_map(fill, chunks(len(sources), 8))
     return signatures
 

@@ -23,7 +23,7 @@ from lvsgls.data.listing import counted, printable, some
 from lvsgls.data.readings import Reader, as_arguments
 from lvsgls.data.saved import arrays_of, images_of, is_array
 from lvsgls.data.settings import DatasetSettings
-from lvsgls.data.sources import Source, check_readable
+from lvsgls.data.sources import Source, check_readable, source_keys
 from lvsgls.data.usable import TEST, given_sides, leaked_images, pictures
 
 if TYPE_CHECKING:
@@ -59,8 +59,7 @@ class Dataset:
     @cached_property
     def keys(self) -> Array:
         """(n,) uint64, equal for byte-identical images."""
-        digits = "".join(source.digest[:16] for source in self.sources)
-        return np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)
+        return source_keys(self.sources)
 
     @cached_property
     def pictures(self) -> Array:

@@ -80,17 +80,17 @@ def _extents(sources: Sequence[Source], cache: "Cache | None") -> Array:
     """The `_extent` of each source that can be read, as rows."""
 
     def measure(source: Source) -> None:
-        # A shelf keeps the bits of float32 arrays, so each double travels as two floats.
-        if shelf and (found := shelf.get(source.digest)) is not None:
+        # A store keeps the bits of float32 arrays, so each double travels as two floats.
+        if store and (found := store.get(source.digest)) is not None:
             source.extent = found.view(np.float64)
             return
         with suppress(LvsglsError):
             source.extent = _extent(source.load_samples())
-            if shelf:
-                shelf.put(source.digest, source.extent.view(np.float32))
+            if store:
+                store.put(source.digest, source.extent.view(np.float32))
 
     if unknown := [source for source in sources if source.extent is None]:
-        with (cache and cache.shelf("intensity extents")) or nullcontext() as shelf:
+        with (cache and cache.feature_store("intensity extents")) or nullcontext() as store:
             parallel_map(measure, unknown)
     return np.array([source.extent for source in sources if source.extent is not None])
 

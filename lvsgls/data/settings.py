@@ -1,6 +1,6 @@
 """The settings of a data set."""
 
-# ruff: noqa: RUF009 (`setting` returns a field)
+
 import os
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal

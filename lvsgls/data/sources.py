@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 from PIL import Image
 
-from lvsgls.core.arrays import Array, Floats, as_descriptors
+from lvsgls.core.arrays import Array, Floats, as_descriptor_grid
 from lvsgls.core.digests import digest, digest_values
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.parallel import parallel_map
@@ -87,9 +87,9 @@ class Source:
         self._check_unchanged()
         return samples
 
-    def load_array(self) -> Floats:
+    def load_array(self, convert: Callable[[Any], Floats] = as_descriptor_grid) -> Floats:
         """The saved descriptors: float32 of shape (rows, cols, d)."""
-        return self._from_array(as_descriptors)
+        return self._from_array(convert)
 
     def _from_array(self, convert: Callable[[Any], Floats]) -> Floats:
         try:
@@ -146,7 +146,7 @@ class Mirrored(Source):
     def load_samples(self) -> Array:
         return self.source.load_samples()[:, ::-1]
 
-    def load_array(self) -> Floats:
+    def load_array(self, convert: Callable[[Any], Floats] = as_descriptor_grid) -> Floats:
         raise LvsglsError("Saved descriptor arrays cannot be mirrored: set mirror=false.")
 
 
@@ -194,7 +194,7 @@ def check_readable(sources: Sequence[Source], arrays: bool = False) -> None:
     def fault(source: Source) -> str | None:
         try:
             if arrays:
-                source.load_array()
+                (source.saved or source).load_array()
             else:
                 source.load(_CHECKED_SIDE)
         except LvsglsError as error:
@@ -229,3 +229,9 @@ def find_images(paths: Iterable[str | os.PathLike[str]], arrays: bool = False) -
     if unread:
         warnings.warn(unread_note(unread, arrays), stacklevel=2)
     return [Source(name) for name in sorted(found)]
+
+
+def source_keys(sources: Sequence[Source]) -> Array:
+    """(n,) uint64, equal for byte-identical inputs."""
+    digits = "".join(source.digest[:16] for source in sources)
+    return np.frombuffer(bytes.fromhex(digits), ">u8").astype(np.uint64)

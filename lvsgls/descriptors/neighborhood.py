@@ -1,11 +1,10 @@
 """Descriptors built from S x S regions of another descriptor's array."""
 
-from dataclasses import field
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from lvsgls.core.arrays import Floats
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.settings import Between
+from lvsgls.core.settings import Between, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.sift import SIFT
 
@@ -16,9 +15,10 @@ class Neighborhood(Descriptor):
     """Only whole regions count, so `base`'s (rows, cols, d) becomes (rows - size + 1, cols - size + 1, D)."""
 
     worth_caching = False
+    suggests: ClassVar = {"encoder": "lsc"}
 
-    base: Descriptor = field(default_factory=SIFT)
-    size: Size = 3
+    base: Descriptor = setting(SIFT, "Base descriptor")
+    size: Size = setting(3, "Region size S")
 
     @property
     def needs_color(self) -> bool:
@@ -32,7 +32,7 @@ class Neighborhood(Descriptor):
         return self.base.least_side() + (self.size - 1) * getattr(self.base, "step", 0)
 
     def compute(self, image: Floats) -> Floats:
-        return self.derive(self.base.compute(image))
+        return self.derive(self.base.describe(image))
 
     def check_array(self, descriptors: Floats) -> None:
         """Refuse a base array that holds no whole region."""

@@ -1,15 +1,14 @@
 """The GLS paper's encoders: moments of the descriptors in a grid of regions, weight maps and PCA."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Collection, Sequence
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.classifiers.base import AUTO_SHRINKAGES
-from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.arrays import Floats
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.settings import Auto, Between, Count, NonNegative
+from lvsgls.core.settings import Auto, Between, Count, setting
 from lvsgls.encoders.autocorrelation import (
     LARGEST_FEATURE,
     ORIGIN,
@@ -25,8 +24,7 @@ from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.geometry import Geometry, geometric_moments, geometric_size
 from lvsgls.reduction.pca import PCA
 from lvsgls.reduction.reducer import USUAL_COMPONENTS, RegionReducer, Weighting
-from lvsgls.reduction.selection import choose_dimensions
-from lvsgls.reduction.weight_maps import as_labels, as_regions
+from lvsgls.reduction.stage import Reduction, fit_reduction
 
 Power = Annotated[float, Between(0.01, 1)]
 _DESCRIPTOR_SAMPLE = 50_000
@@ -46,21 +44,37 @@ def _signed_power(values: Floats, power: float) -> None:
 class RegionEncoder(Encoder):
     """Region features on a grid, reduced by weight maps and PCA. docs/gls.md explains each setting."""
 
-    grid: Count | Literal["cells"] = 4
-    displacements: Displacements = "paper"
-    distance: Distances = 1
-    weighting: Weighting = "fisher"
-    maps: Count | Auto = "auto"
-    pca: Count | Auto | None = "auto"
-    order: Order = 1
-    parts: Count = 1
-    descriptor_pca: Count | None = None
-    geometry: Geometry = "none"
-    center: bool = True
-    power: Power = 0.75
-    standardize: bool = True
-    map_decay: NonNegative = 0.75
-    map_shrinkage: NonNegative = 0.0
+    grid: Annotated[int, Between(1, 512)] | Literal["cells"] = setting(4, "Grid size", objects=8)
+    displacements: Displacements = setting(
+        "paper",
+        "Displacements",
+        values={"paper": "All four", "axes": "Axes", "diagonals": "Diagonals", "none": "None"},
+    )
+    distance: Distances = setting(1, "Displacement length", objects=3)
+    weighting: Weighting = setting(
+        "fisher", "Weight maps", values={"fisher": "FWM", "eigen": "EWM", "none": "None"}
+    )
+    maps: Count | Auto = setting("auto", "Number of weight maps")
+    pca: Count | Auto | None = setting("auto", "PCA dimensions")
+    order: Order = setting(1, "Order of products")
+    parts: Count = setting(1, "Descriptor parts")
+    descriptor_pca: Count | None = setting(None, "Descriptor PCA dimensions")
+    geometry: Geometry = setting(
+        "none", "Matrix function", values={"none": "None", "log": "Logarithm", "sqrt": "Square root"}
+    )
+    center: bool = setting(True, "Centred products")
+    power: Power = setting(0.75, "Signed power")
+    standardize: bool = setting(True, "Standardised features")
+    map_decay: Annotated[float, Between(0, 100)] = setting(0.75, "Map decay")
+    map_shrinkage: Annotated[float, Between(0, 10**6)] = setting(0.0, "Map shrinkage")
+
+    def idle_settings(self) -> Collection[str]:
+        idle = {
+            "fisher": (),
+            "eigen": ("map_decay", "map_shrinkage"),
+            "none": ("maps", "map_decay", "map_shrinkage"),
+        }
+        return idle[self.weighting]
 
     def offsets(self) -> Offsets:
         """The (dy, dx) of each product that is averaged."""
@@ -105,7 +119,7 @@ class RegionEncoder(Encoder):
             raise LvsglsError(
                 f"encoder={self.name} would give {size:,} values a region for descriptors of {d} dimensions, "
                 f"and the limit is {LARGEST_FEATURE:,}. Use {remedy}, or shorten the descriptors with "
-                f"encoder.descriptor_pca={min(24 if self.order == 1 else 8, max(d // 2, 1))}."
+                f"encoder.descriptor_pca={min(24 if self.order == 1 else 8, max(d // 2, 1))}, or use encoder=mean."
             )
         return (0 if self.grid == "cells" else self.grid**2, size)
 
@@ -144,58 +158,38 @@ class RegionEncoder(Encoder):
             self.weighting, maps, components, self.standardize, self.map_decay, self.map_shrinkage
         )
 
-    def choose(
-        self, regions: Floats, y: ArrayLike | None, groups: ArrayLike | None, shrinkages: Sequence[float]
-    ) -> tuple[int, int | None]:
-        """`maps` and `pca`, with "auto" resolved by validation inside these (N, M, D) training images.
+    def fit_reduction(
+        self, encodings: Callable[[], Floats], y: ArrayLike | None, groups: ArrayLike | None, **options: Any
+    ) -> Reduction:
+        # With no labels to choose by, every axis is kept.
+        pca = USUAL_COMPONENTS if y is None and self.pca == "auto" else self.pca
+        return fit_reduction(self.reducer(None), self.maps, pca, encodings, y, groups, **options)
 
-        With no weighting, `maps` is M, as in the paper's tables.
-        """
-        maps = regions.shape[1] if self.weighting == "none" else None if self.maps == "auto" else self.maps
-        pca = None if self.pca == "auto" else self.pca
-        if maps and self.pca != "auto":
-            return maps, pca
-        if y is None:
-            raise LvsglsError("maps=auto and pca=auto need labels: give y, or set both to numbers.")
-        best_maps, best_pca, _ = choose_dimensions(
-            self.reducer(maps),
-            as_regions(regions),
-            as_labels(y, len(regions), self.weighting),
-            None if groups is None else np.asarray(groups),
-            pca,
-            shrinkages,
-        )
-        return maps or best_maps, best_pca if self.pca == "auto" else pca
-
-    def fit(self, X: Sequence[ArrayLike], y: ArrayLike | None = None, seed: int = 0) -> Self:
-        self._fit_regions(X, y, seed)
-        return self
-
-    def fit_transform(self, X: Sequence[ArrayLike], y: ArrayLike | None = None, seed: int = 0) -> Floats:
-        regions = self._fit_regions(X, y, seed)
-        return self.reducer_.transform(regions)
-
-    def transform(self, X: Sequence[ArrayLike]) -> Floats:
-        regions = self._regions(X)
-        return self.reducer_.transform(regions)
-
-    def _fit_regions(self, X: Sequence[ArrayLike], y: ArrayLike | None, seed: int) -> Array:
-        super().fit(X, y, seed)
-        regions = self._regions(X)
-        self.maps_, self.pca_ = self.choose(regions, y, None, AUTO_SHRINKAGES)
-        self.reducer_ = self.reducer(self.maps_).fit(regions, y).truncated(self.pca_)
-        return regions
-
-    def _regions(self, X: Sequence[ArrayLike]) -> Floats:
-        if self.grid == "cells" and len({np.shape(descriptors)[:2] for descriptors in X}) > 1:
-            raise LvsglsError("grid=cells needs descriptor arrays of one size: set grid to a number.")
-        return super().transform(X)
+    def check_shape(self, encoding: Floats, expected: Sequence[int]) -> None:
+        if encoding.shape != tuple(expected):
+            raise LvsglsError("grid=cells needs descriptor arrays of one size: set encoder.grid to a number.")
 
 
 class Mean(RegionEncoder):
-    """Each region's mean descriptor (Eq. 17): the paper's baseline. It ignores the settings of products."""
+    """Each region's mean descriptor (Eq. 17 of the GLS paper): its baseline.
+
+    Parameters
+    ----------
+    grid, weighting, maps, pca, descriptor_pca, power, standardize, map_decay, map_shrinkage
+        As for `GLS`, but by default with no weight maps, no power and no standardising.
+    displacements, distance, order, parts, geometry, center
+        They concern products, and have no effect here.
+
+    Examples
+    --------
+    >>> arrays = np.random.default_rng(0).random((6, 8, 8, 3))
+    >>> lvsgls.Mean(grid=2, pca=None).fit_transform(arrays).shape
+    (6, 12)
+    """
 
     name = "mean"
+    title = "Mean"
+
     weighting: Weighting = "none"
     power: Power = 1.0
     standardize: bool = False
@@ -203,20 +197,87 @@ class Mean(RegionEncoder):
     def offsets(self) -> Offsets:
         return ()
 
+    def idle_settings(self) -> Collection[str]:
+        return {*super().idle_settings(), "displacements", "distance", "order", "parts", "geometry", "center"}
+
 
 class GLC(RegionEncoder):
-    """The mean and Phi(0): generalised local correlation. It ignores `displacements` and `distance`."""
+    """Generalised local correlation: each region's mean descriptor and Phi(0), the products of its elements.
+
+    Parameters
+    ----------
+    grid, weighting, maps, pca, order, parts, descriptor_pca, geometry, center, power, standardize
+        As for `GLS`.
+    map_decay, map_shrinkage
+        As for `GLS`.
+    displacements, distance
+        They have no effect here.
+
+    Examples
+    --------
+    >>> arrays = np.random.default_rng(0).random((6, 8, 8, 3))
+    >>> lvsgls.GLC(grid=1, weighting="none", pca=None).fit_transform(arrays).shape  # 3 means and 6 products
+    (6, 9)
+    """
 
     name = "glc"
+    title = "GLC"
 
     def offsets(self) -> Offsets:
         return ORIGIN
 
+    def idle_settings(self) -> Collection[str]:
+        return {*super().idle_settings(), "displacements", "distance"}
+
 
 class GLS(RegionEncoder):
-    """The mean and all local auto-correlations (Eq. 18)."""
+    """Each region's mean descriptor and local auto-correlations (Eq. 18), reduced by weight maps and PCA.
+
+    Parameters
+    ----------
+    grid : int or "cells"
+        Regions along each side, up to 512. "cells" makes a region of each descriptor.
+    displacements : {"paper", "axes", "diagonals", "none"} or list of (dy, dx)
+        The offsets between the two descriptors of a product, in steps of the array.
+    distance : int or list of int
+        Multiplies the displacements. A list gives the whole set at each distance.
+    weighting : {"fisher", "eigen", "none"}
+        The kind of weight maps, which sum the regions. Fisher's need labels.
+    maps : int or "auto"
+        How many weight maps. "auto" chooses by validation on the training images.
+    pca : int, "auto" or None
+        The dimensions kept. None leaves out the PCA.
+    order : {1, 2}
+        2 adds products of three, for small descriptors.
+    parts : int
+        Take the moments of the descriptor's equal parts apart, as for several scales.
+    descriptor_pca : int, optional
+        Shorten the descriptors first, as GLS of full SIFT needs.
+    geometry : {"none", "log", "sqrt"}
+        Take the logarithm or the root of the joint moment matrix.
+    center : bool
+        Subtract the products of the means. The paper does not.
+    power : float
+        A signed power of the region features. The paper has 1.
+    standardize : bool
+        Divide each feature by its spread. The paper does not.
+    map_decay : float
+        Scale each Fisher map by this power of its eigenvalue. The paper has 0.
+    map_shrinkage : float
+        Regularises the Fisher maps' scatter. The paper has 0.
+
+    Examples
+    --------
+    >>> arrays = np.random.default_rng(0).random((12, 8, 8, 3))
+    >>> lvsgls.GLS(grid=2, maps=2, pca=5).fit_transform(arrays, [0, 1] * 6).shape
+    (12, 5)
+    """
 
     name = "gls"
+    title = "GLS"
 
     def offsets(self) -> Offsets:
         return ORIGIN + displacement_offsets(self.displacements, self.distance)
+
+    def idle_settings(self) -> Collection[str]:
+        return {*super().idle_settings(), *(["distance"] if len(self.offsets()) == 1 else [])}

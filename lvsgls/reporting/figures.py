@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from lvsgls.reporting import prediction_plots as plots
-from lvsgls.reporting import style
+from lvsgls.reporting import prediction_plots as plots, style
 from lvsgls.reporting.axes import describe
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.predictions import Predictions, best_predictions

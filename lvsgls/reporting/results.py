@@ -121,10 +121,10 @@ def _rows(folder: Path, records: list[Record]) -> tuple[list[str], list[dict[str
 
 
 def _row(folder: Path, record: Record) -> dict[str, Any]:
-    path = (getattr(record, "location", None) or record.path(folder)).absolute()
+    path = (record.location or record.path(folder)).absolute()
     row = {name: _as_cell(value) for name, value in record.settings.items()}
     row |= {"trial": record.trial, "status": record.status}
-    if (fold := getattr(record, "fold", None)) is not None:
+    if (fold := record.fold) is not None:
         row["fold"] = fold
     if "overall_accuracy" in record.metrics and "macro_f1" not in record.metrics:  # format 1 had only two
         row |= trial_metrics(load_arrays([path], ("classes", "truth", "predicted", "margin")))

@@ -1,16 +1,16 @@
 """The stage cache: a disposable folder of results, named by digests of all that they depend on.
 
-Every name includes a digest of the package's own source and its numeric libraries' versions, so no edit or
-upgrade can meet a stale entry. Files appear by renaming and are checked when read.
+Every name includes a digest of the source that the result went through and of the numeric libraries' versions, so
+no edit or upgrade can meet a stale entry. Files appear by renaming and are checked when read.
 A cache that is damaged, full or read-only just costs time.
 """
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,20 +18,23 @@ import numpy as np
 from filelock import FileLock
 
 from lvsgls.core.digests import digest, digest_values
-from lvsgls.core.meter import count, credit, stage
+from lvsgls.core.meter import count, note_time_saved, stage
 from lvsgls.storage.cache_folder import cache_folder, size_cap, stored_files
-from lvsgls.storage.shelf import Shelf
-from lvsgls.storage.state import read_state, write_state
+from lvsgls.storage.feature_store import FeatureStore
+from lvsgls.storage.state import Unstorable, read_state, write_state
 
 Value = TypeVar("Value")
+_SHARED_LAYERS = ("core", "storage", "data", "pipeline")
 _SPARE_DISK = 2**30  # left free for results
 
 
 @cache
 def _code_digest() -> str:
+    """Of the code that every stage goes through. A part's own source is in the keys of its stages."""
     package = Path(__file__).parents[1]
-    files = sorted(path for path in package.rglob("*.py") if path.parent.name not in ("cli", "reporting"))
+    files = [path for layer in _SHARED_LAYERS for path in sorted((package / layer).glob("*.py"))]
     versions = [import_module(name).__version__ for name in ("numpy", "scipy", "numba", "PIL", "cv2")]
+    versions += [metadata.version(name) for name in ("tifffile", "imagecodecs")]  # slow to import
     return digest_values([digest(path.read_bytes()) for path in files], versions)
 
 
@@ -49,7 +52,7 @@ class Cache:
     def _result_path(self, key: str) -> Path:
         return self._path(key).with_suffix(".npz")
 
-    def room(self) -> int:
+    def free_bytes(self) -> int:
         """The bytes that one stage may write: half the cap, so that it cannot push out its own start."""
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -57,37 +60,40 @@ class Cache:
         except OSError:
             return 0
 
-    def shelf(self, key: str | None, share: float = 1) -> Shelf | None:
+    def feature_store(self, key: str | None, share: float = 1) -> FeatureStore | None:
         """The per-image arrays of one stage, which may fill that `share` of the room."""
-        return Shelf(self._path(key), int(self.room() * share)) if key else None
+        return FeatureStore(self._path(key), int(self.free_bytes() * share)) if key else None
 
     def holds(self, key: str | None) -> bool:
         """Whether `remember` is likely to find a result. Another process may add or remove it at any time."""
         return key is not None and self._result_path(key).exists()
 
-    def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
-        """`compute()`, or its stored result. Of several processes one computes and the others wait."""
+    def remember(self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()) -> Value:
+        """`compute()`, or its stored result. Of several processes one computes and the others wait.
+
+        `code` lists the user's classes whose instances the result may hold.
+        """
         if key is None:
             return compute()
         path = self._result_path(key)
         with ExitStack() as held:
             with stage("cache_load"):
-                if (found := _read(path)) is None and self.room() > 0:
+                if (found := _read(path, code)) is None and self.free_bytes() > 0:
                     with suppress(OSError, NotImplementedError):
                         held.enter_context(FileLock(path.with_suffix(".lock")))
-                    found = _read(path)
+                    found = _read(path, code)
             if found is not None:
                 count("cache_hits")
-                credit(found[1])
+                note_time_saved(found[1])
                 return found[0]
             count("cache_misses")
             with stage() as own_seconds:
                 value, seconds = compute(), own_seconds()
-            if self.room() > sum(
+            if self.free_bytes() > sum(
                 getattr(part, "nbytes", 0) for part in (value if isinstance(value, list) else [value])
             ):
-                with stage("cache_store"), suppress(OSError):
-                    write_state(path, [value, seconds])
+                with stage("cache_store"), suppress(OSError, Unstorable):
+                    write_state(path, [value, seconds], code)
             return value
 
     def trim(self) -> None:
@@ -101,13 +107,13 @@ class Cache:
                 os.unlink(file.path)  # noqa: PTH108
                 excess -= file.size
                 if (parent := Path(file.path).parent) != self.folder:
-                    parent.rmdir()  # fails while the shelf has other packs
+                    parent.rmdir()  # fails while the store has other packs
 
 
-def _read(path: Path) -> list[Any] | None:
+def _read(path: Path, code: Sequence[Any]) -> list[Any] | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
-            found = read_state(arrays)
+            found = read_state(arrays, code)
     except Exception:  # NumPy and zipfile raise many types on damaged files
         return None
     with suppress(OSError):
@@ -123,13 +129,13 @@ class NoCache(Cache):
     def __init__(self) -> None:
         pass
 
-    def shelf(self, key: str | None, share: float = 1) -> None:
+    def feature_store(self, key: str | None, share: float = 1) -> None:
         return None
 
     def holds(self, key: str | None) -> bool:
         return False
 
-    def remember(self, key: str | None, compute: Callable[[], Value]) -> Value:
+    def remember(self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()) -> Value:
         return compute()
 
     def trim(self) -> None:

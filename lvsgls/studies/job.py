@@ -1,179 +1,235 @@
-"""A job: one configuration, as plain settings that any process can turn into a data set and a model."""
+"""A job: one configuration, from which any process can make a data set and a model."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isinf
-from typing import Any, Literal
+from typing import Annotated, Any
 
-from lvsgls.core.component import Component
+from lvsgls.core.arrays import Array, mismatch
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.registry import named
-from lvsgls.core.settings import Auto, Count, Natural, NonNegative, check_settings, setting_types
-from lvsgls.data.dataset import Dataset, DatasetSettings
-from lvsgls.descriptors.base import Descriptor
-from lvsgls.descriptors.custom import Code, Custom, SavedArrays, mismatch
-from lvsgls.pipeline.channel import lineage
+from lvsgls.core.fingerprints import fingerprint
+from lvsgls.core.references import is_reference, load, sources_of
+from lvsgls.core.settings import Auto, Between, Natural, NonNegative, check_settings, setting
+from lvsgls.data.dataset import Dataset
+from lvsgls.data.settings import DatasetSettings
+from lvsgls.descriptors.custom import Custom
 from lvsgls.pipeline.model import ImageClassifier
+from lvsgls.studies.part import Part
 
-Part = dict[str, Any]  # "name", then settings, including those of the descriptors inside it
-
-
-def inner_prefix(key: str) -> str:
-    """How the settings of an inner descriptor are named: a base's stand beside its owner's, others under their key."""
-    return "" if key == "base" else f"{key}."
+# Recorded only where they are set, for most runs have no use for them.
+_OPTIONAL = ("folds", "pattern", "exclude", "table", "path", "label", "group", "split", "fold", "test_root")
 
 
-def build(kind: str, part: Part) -> Any:
-    """The component that a part describes."""
-    cls = named(kind, part["name"])
-    own = {key: value for key, value in part.items() if key in setting_types(cls)}
-    for key in [key for key in own if setting_types(cls)[key] is Descriptor]:
-        prefix = inner_prefix(key)
-        inner = {
-            name.removeprefix(prefix): part[name]
-            for name in part
-            if name.startswith(prefix) and name not in own
-        }
-        own[key] = build(kind, inner | {"name": part[key]})
-    return cls(**own)
-
-
-def _flat(prefix: str, part: Part) -> Iterator[tuple[str, Any]]:
-    return ((prefix if key == "name" else f"{prefix}.{key}", value) for key, value in part.items())
-
-
-@dataclass
+@dataclass(frozen=True)
 class RatioSettings:
     """The size of the distance-ratio study."""
 
-    images: Count = 1000
-    queries: Count = 1000
+    images: Annotated[int, Between(1, 10**6)] = setting(1000, "Images searched")
+    queries: Annotated[int, Between(1, 10**6)] = setting(1000, "Query regions")
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """Everything that decides a result, and how many trials of it are wanted."""
 
+    study: Any  # a `Study`
     dataset: DatasetSettings
-    channels: Sequence[Any]  # of {"descriptor": Part, "encoder": Part}
-    classifier: dict[str, Any]
-    study: Literal["accuracy", "ratio"] = "accuracy"
-    weights: Sequence[NonNegative] | Auto | None = None
-    mirror: bool = False
+    channels: Sequence[tuple[Part, Part]]  # a descriptor and its encoder
+    classifier: Part
+    weights: Sequence[NonNegative] | Auto | None = setting(None, "Channel weights")
+    mirror: bool = setting(False, "Mirrored training images")
     ratio: RatioSettings = field(default_factory=RatioSettings)
-    seed: Natural = 0
-    label: str = ""
-    trials: Count = 1
+    seed: Natural = setting(0, "Seed")
+    label: str = setting("", "Method")
+    trials: Annotated[int, Between(1, 10_000)] = 1
     paper: dict[str, float] = field(default_factory=dict)
+    selection: Any = None  # a `Selection`, whose first candidate gives the other fields
 
     def __post_init__(self) -> None:
         check_settings(self)
         check_settings(self.ratio, "ratio.")
 
-    def settings(self) -> dict[str, Any]:
-        """The columns of results.csv, named as typed."""
-        settings = {"study": self.study, **dict(_flat("dataset", vars(self.dataset)))}
-        if self.dataset.name != "demo":
-            del settings["dataset.per_class"]
-        del settings["dataset.folds"]
-        if self.study == "ratio":
-            settings |= _flat("descriptor", self.channels[0]["descriptor"])
-            return (
-                settings | dict(_flat("ratio", vars(self.ratio))) | {"seed": self.seed, "label": self.label}
-            )
-        for kind in ("descriptor", "encoder"):
-            if len(self.channels) == 1:
-                settings |= _flat(kind, self.channels[0][kind])
-            else:
-                settings[kind] = "+".join(channel[kind]["name"] for channel in self.channels)
+    def candidates(self) -> list["Job"]:
+        """The configurations that it may run: itself, unless it selects among several."""
+        return self.selection.jobs if self.selection else [self]
+
+    def named_parts(self) -> dict[str, Part]:
+        """Every part, by the prefix of its settings."""
+        parts = {}
+        for index, channel in enumerate(self.channels):
+            parts |= {f"channels.{index}." * (len(self.channels) > 1) + part.kind: part for part in channel}
+        return parts | {"classifier": self.classifier}
+
+    def parts(self) -> list[Part]:
+        """All that may run, inner ones too."""
+        used = (
+            part
+            for job in self.candidates()
+            for key, part in job.named_parts().items()
+            if self.study.uses(key)
+        )
+        return [part for each in used for part in each.with_inner()]
+
+    def all_settings(self, with_idle: bool = True) -> dict[str, Any]:
+        """Its own settings, named as typed. With `with_idle`, those too that have no effect."""
+        data = {
+            "dataset" if key == "name" else f"dataset.{key}": value
+            for key, value in vars(self.dataset).items()
+        }
+        settings = {"study": self.study.name, **data}
         if len(self.channels) > 1:
-            for index, channel in enumerate(self.channels):
-                for kind, part in channel.items():
-                    settings |= _flat(f"channels.{index}.{kind}", part)
-            settings["weights"] = self.weights
-        settings |= _flat("classifier", self.classifier)
-        return settings | {"mirror": self.mirror, "seed": self.seed, "label": self.label}
+            settings |= {
+                parts[0].kind: "+".join(part.name for part in parts)
+                for parts in zip(*self.channels, strict=True)
+            }
+        for prefix, part in self.named_parts().items():
+            settings |= part.flat(prefix, with_idle)
+        settings |= {f"ratio.{key}": value for key, value in vars(self.ratio).items()}
+        settings |= {"weights": self.weights, "mirror": self.mirror, "seed": self.seed, "label": self.label}
+        return (
+            settings
+            if with_idle
+            else {key: value for key, value in settings.items() if not self._is_idle(key)}
+        )
+
+    def _is_idle(self, key: str) -> bool:
+        is_idle = {
+            "dataset.per_class": self.dataset.name != "demo",
+            "dataset.find_copies": self.dataset.name != "folder",
+            "weights": len(self.channels) == 1,
+        }
+        return is_idle.get(key, False) or not self.study.uses(key)
+
+    @cached_property
+    def effective_settings(self) -> dict[str, Any]:
+        return self.selection.settings() if self.selection else self.all_settings(with_idle=False)
+
+    def settings(self) -> dict[str, Any]:
+        """The columns of results.csv."""
+        unset = {f"dataset.{key}" for key in _OPTIONAL if getattr(self.dataset, key) is None}
+        return {key: value for key, value in self.effective_settings.items() if key not in unset}
+
+    def changed(self, values: Mapping[str, Any]) -> "Job":
+        """A copy with other values for settings of the data set and the parts, named as in results."""
+        data = {
+            key.removeprefix("dataset."): value for key, value in values.items() if key.startswith("dataset.")
+        }
+        channels = [(descriptor.copy(), encoder.copy()) for descriptor, encoder in self.channels]
+        job = replace(
+            self, dataset=replace(self.dataset, **data), channels=channels, classifier=self.classifier.copy()
+        )
+        for prefix, part in job.named_parts().items():
+            for name, (owner, key) in part.slots().items():
+                owner.settings[key] = values.get(f"{prefix}.{name}", owner.settings[key])
+        return job
 
     def model(self, trial: int = 0, cache: bool = False) -> ImageClassifier:
         """The unfitted model of one trial."""
         return ImageClassifier(
-            channels=[
-                (build("descriptor", c["descriptor"]), build("encoder", c["encoder"])) for c in self.channels
-            ],
-            classifier=build("classifier", self.classifier),
+            channels=[(descriptor.build(), encoder.build()) for descriptor, encoder in self.channels],
+            classifier=self.classifier.build(),
             weights=self.weights,
             max_side=self.dataset.max_side,
             min_side=self.dataset.min_side,
             mirror=self.mirror,
-            random_state=int(digest_values(self.seed, trial)[:8], 16),
+            random_state=self.random_state(trial),
             cache=cache,
         )
 
-    def _components(self) -> list[Component]:
-        channels, classifier = self.model().unfitted_parts()
-        descriptors = [link for channel in channels for link in lineage(channel.descriptor)]
-        return [
-            *descriptors,
-            *([] if self.study == "ratio" else [classifier, *(c.encoder for c in channels)]),
-        ]
+    def random_state(self, trial: int) -> int:
+        return int(digest_values(self.seed, trial)[:8], 16)
+
+    def _components(self) -> list[tuple[Part, Any]]:
+        return [(part, part.build()) for part in self.parts() if part.kind != "distance"]
 
     @cached_property
-    def _kinds(self) -> list[type[Component]]:
-        return [type(component) for component in self._components()]
-
-    def _loaded_functions(self) -> dict[str, Code]:
-        """The user's functions as this process would run them now, under their names in `inputs`."""
-        return {
-            f"function {link.function} {digest_values(link.arguments, link.color)[:8]}": code
-            for link in (self._components() if Custom in self._kinds else [])
-            if isinstance(link, Custom) and (code := link.code())
+    def _facts(self) -> "_Facts":
+        """As the sweep found them. They go to a worker with the job, whose processor may round otherwise."""
+        for job in self.candidates():
+            job.model().unfitted_parts()
+        components, outside = (
+            self._components(),
+            {k: v for part in self.parts() for k, v in part.outside_code().items()},
+        )
+        inputs = {
+            f"algorithm {each.name}": str(each.version)
+            for _, each in components
+            if each.is_built_in() and each.name
         }
+        inputs |= {name: _code_digest(code) for name, code in outside.items()}
+        signatures = {}
+        for part, each in components:
+            if part.kind == "descriptor" and (output := each.output_digest()):
+                name = _output_name(part, each)
+                inputs[name], signatures[name] = (
+                    digest_values(output, _source_digests(part)),
+                    each.signature(),
+                )
+        return _Facts(
+            inputs,
+            signatures,
+            reads_arrays=any(getattr(each, "reads_arrays", False) for _, each in components),
+            is_random=any(each.is_random() for _, each in components)
+            or bool(self.selection and self.selection.budget),
+        )
 
-    @cached_property
-    def _functions(self) -> dict[str, Code]:
-        """As the sweep found them. They go to a worker with the job, for its own fingerprints may differ:
-        it has loaded other helpers, or its processor rounds otherwise.
-        """
-        return self._loaded_functions()
-
+    @property
     def reads_arrays(self) -> bool:
-        """Whether the data set holds saved descriptors and not images."""
-        return SavedArrays in self._kinds
+        """Whether some part takes saved descriptors, and not images."""
+        return self._facts.reads_arrays
+
+    @property
+    def is_random(self) -> bool:
+        """Whether two trials on one split can differ."""
+        return self._facts.is_random
 
     def inputs(self, dataset: Dataset) -> dict[str, str]:
         """The fingerprints of the data and code that its results come from."""
-        return (
-            {f"data {dataset.identity}": dataset.fingerprint}
-            | {f"algorithm {kind.name}": str(kind.version) for kind in self._kinds}
-            | {name: code.fingerprint for name, code in self._functions.items()}
-        )
+        inputs = {f"data {dataset.identity}": dataset.fingerprint} | self._facts.inputs
+        if self.reads_arrays and dataset.arrays_fingerprint:
+            inputs[f"arrays {dataset.identity}"] = dataset.arrays_fingerprint
+        return inputs | (self.selection.inputs if self.selection else {})
 
     def check_code(self) -> None:
         """Refuse to run other code of the user's than `inputs` stands for."""
-        for name, code in self._loaded_functions().items():
-            found = self._functions[name]
-            changed = [str(path) for path, was in found.sources.items() if code.sources.get(path, was) != was]
-            if code.fingerprint != found.fingerprint and isinf(mismatch(code.signature, found.signature)):
-                changed.append(f"The output of {name.rpartition(' ')[0]}")
-            if changed:
-                raise LvsglsError(f"{changed[0]} has changed since the sweep began. Run it again.")
+        for part in self.parts():
+            for name, code in part.outside_code().items():
+                if is_reference(code) and _code_digest(code) != self._facts.inputs[name]:
+                    files = ", ".join(map(str, sources_of(load(code)) or [code]))
+                    raise LvsglsError(f"The code in {files} has changed since the sweep began. Run it again.")
+        for part, each in self._components() if self._facts.signatures else ():
+            is_probed = part.kind == "descriptor" and each.output_digest()
+            if is_probed and isinf(
+                mismatch(each.signature(), self._facts.signatures[_output_name(part, each)])
+            ):
+                raise LvsglsError(
+                    f"The output of {part.name} has changed since the sweep began. Run it again."
+                )
 
 
-def telling_apart(jobs: Sequence[Job]) -> list[str]:
-    """For each job, the few settings that distinguish it from the others, as they would be typed."""
-    rows: list[Mapping[str, Any]] = [job.settings() for job in jobs]
-    first = ("dataset", "descriptor", "encoder", "classifier")
-    keys = sorted(
-        {key: None for row in rows for key in row}, key=lambda key: key not in (*first, "study", "label")
-    )
-    shown: list[str] = []
+@dataclass
+class _Facts:
+    inputs: dict[str, str]
+    signatures: dict[str, Array]
+    reads_arrays: bool
+    is_random: bool
 
-    def names(keys: Sequence[str]) -> list[str]:
-        return [" ".join(f"{key}={row[key]}" for key in keys if row.get(key, "") != "") for row in rows]
 
-    for key in keys:
-        if key in first or len(set(names([*shown, key]))) > len(set(names(shown))):
-            shown.append(key)
-    return names(shown)
+def _code_digest(code: Any) -> str:
+    """Code that cannot be known counts as new every time."""
+    return fingerprint(load(code) if is_reference(code) else code) or uuid.uuid4().hex
+
+
+def _source_digests(part: Part) -> list[str]:
+    references = filter(is_reference, part.outside_code().values())
+    return [digest for code in references for digest in (sources_of(load(code)) or {}).values()]
+
+
+def _output_name(part: Part, descriptor: Any) -> str:
+    place = next(iter(part.outside_code())).removeprefix("code ")
+    is_plain = isinstance(descriptor, Custom) and not part.target
+    settings = [part.flat("d").get("d.arguments"), descriptor.color] if is_plain else [part.flat("d", True)]
+    return f"function {place} {digest_values(*settings)[:8]}"

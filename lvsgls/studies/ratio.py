@@ -12,11 +12,14 @@ import numpy as np
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.meter import stage
+from lvsgls.core.sources import own_source_digest
+from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.joint_sift import JointSIFT
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.pipeline.channel import Sides, derived_key, descriptor_key
-from lvsgls.pipeline.streaming import Describer, for_each
+from lvsgls.pipeline.channel import derived_key, descriptor_key, input_digest
+from lvsgls.pipeline.describer import Describer
+from lvsgls.pipeline.image_loop import for_each
 from lvsgls.storage.cache import Cache
 from lvsgls.studies.metrics import trial_metrics
 from lvsgls.vocabulary.nearest import WordIndex
@@ -28,7 +31,7 @@ _TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0
 def distance_ratio(
     descriptor: Neighborhood,
     sources: Sequence[Source],
-    sides: Sides,
+    reading: Reading,
     queries: int,
     seed: int,
     cache: Cache,
@@ -39,7 +42,7 @@ def distance_ratio(
     The arrays hold the ratio, the same without overlapping regions ("apart"), the random baseline, and the unit
     of the query's image. `units` gives those for `sources`, as `unit_keys` does; by default each is its own.
     """
-    bases = _base_arrays(descriptor, sources, sides)
+    bases = _base_arrays(descriptor, sources, reading)
     size, joint = descriptor.size, JointSIFT(descriptor.base, descriptor.size)
     grids = np.array([base.shape[:2] for base in bases]) - size + 1
     starts = np.concatenate([[0], np.cumsum(grids.prod(axis=1))])
@@ -63,7 +66,8 @@ def distance_ratio(
         return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
 
     def nearest(space: Neighborhood) -> Array:
-        key = derived_key(descriptor_key(space, sides), "nearest", [s.digest for s in sources], places)
+        inputs = [input_digest(space, source) for source in sources]
+        key = derived_key(descriptor_key(space, reading), own_source_digest(__name__), inputs, places)
         return cache.remember(key, lambda: _nearest_regions(space, sources, bases, places, reach))
 
     with stage("search"):
@@ -92,8 +96,8 @@ def distance_ratio(
     return sizes | trial_metrics(arrays), arrays
 
 
-def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], sides: Sides) -> list[Floats]:
-    describer, bases = Describer([descriptor], sides), dict[int, Floats]()
+def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], reading: Reading) -> list[Floats]:
+    describer, bases = Describer([descriptor], reading), dict[int, Floats]()
 
     def describe(row: int) -> None:
         bases[row] = describer.array(descriptor.base, sources[row], {})

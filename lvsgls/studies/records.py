@@ -4,13 +4,14 @@
     OUTPUT/jobs/JOB/trial-K-REVISION.json       a `Record`
     OUTPUT/jobs/JOB/trial-K-REVISION.npz        its details: per-image predictions, weight maps, thumbnails
 
+With folds, each has its own pair, named trial-K-fold-F-REVISION.
 JOB is a digest of the settings and REVISION one of the record's inputs, so nothing is ever overwritten by a
 run with other settings, images or code. docs/formats.md describes every field.
 """
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,20 +22,9 @@ from lvsgls.core.arrays import Array
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.storage.files import atomic_path
+from lvsgls.studies.record_migrations import from_format_1
 
-FORMAT = 1
-
-
-def _later_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A job's settings that some stored records lack, at the values that those records were computed with."""
-    fishers = (key for key, value in settings.items() if key.endswith("encoder") and value == "fisher")
-    return {"dataset.min_side": None} | {f"{key}.intra": False for key in fishers}
-
-
-def identifying(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings by which a job's files are named, so that a new setting does not orphan finished trials."""
-    later = _later_settings(settings)
-    return {key: value for key, value in settings.items() if key not in later or value != later[key]}
+FORMAT = 2
 
 
 @dataclass
@@ -54,22 +44,39 @@ class Record:
     data: dict[str, Any] = field(default_factory=dict)  # "fingerprint", "images", "duplicates", "notes", ...
     paper: dict[str, float] = field(default_factory=dict)  # the paper's "accuracy" and "sd", if it has them
     versions: dict[str, str] = field(default_factory=dict)
+    fold: int | str | None = None  # its number, or the name of the left-out group or the user's own fold
     format: int = FORMAT
+    location: Path | None = field(
+        default=None, compare=False
+    )  # its file; the details differ only in the suffix
 
-    def path(self, output: Path) -> Path:
-        """Where the record lies in a result folder. Its details differ only in the suffix, .npz."""
-        job, revision = digest_values(identifying(self.settings))[:12], digest_values(self.inputs)[:8]
-        return output / "jobs" / job / f"trial-{self.trial}-{revision}.json"
+    def path(self, output: Path, job: str | None = None) -> Path:
+        """Where a new record goes. `job` names a folder that an earlier release made for its settings."""
+        fold = (
+            self.fold if isinstance(self.fold, int) else digest_values(self.fold)[:8]
+        )  # a name may be any text
+        trial = f"trial-{self.trial}" + f"-fold-{fold}" * (self.fold is not None)
+        return (
+            output
+            / "jobs"
+            / (job or job_name(self.settings))
+            / f"{trial}-{digest_values(self.inputs)[:8]}.json"
+        )
+
+
+def job_name(settings: Mapping[str, Any]) -> str:
+    return digest_values(settings)[:12]
 
 
 def write_record(output: Path, record: Record, details: Mapping[str, Array] | None = None) -> None:
     """Store a record. It is written last, so its presence means that the trial is whole."""
-    path = record.path(output)
+    path = record.location = record.location or record.path(output)
     if details:
         with atomic_path(path.with_suffix(".npz")) as partial, partial.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **details)
     with atomic_path(path) as partial:
-        partial.write_text(json.dumps(asdict(record), indent=1), "utf-8")
+        fields = {name: value for name, value in vars(record).items() if name != "location"}
+        partial.write_text(json.dumps(fields, indent=1), "utf-8")
 
 
 def read_record(path: Path) -> Record | None:
@@ -77,10 +84,7 @@ def read_record(path: Path) -> Record | None:
     try:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:
-            record = Record(**fields)
-            for key, value in _later_settings(record.settings).items():
-                record.settings.setdefault(key, value)
-            return record
+            return Record(**from_format_1(fields) if fields["format"] == 1 else fields, location=path)
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
     raise LvsglsError(f"{path} has result format {fields['format']}: it needs a newer lvsgls.")
@@ -89,7 +93,10 @@ def read_record(path: Path) -> Record | None:
 def read_details(output: Path, record: Record) -> dict[str, Array]:
     """A record's arrays; empty if it has none, or they are damaged."""
     try:
-        with record.path(output).with_suffix(".npz").open("rb") as file, np.load(file) as arrays:
+        with (
+            (record.location or record.path(output)).with_suffix(".npz").open("rb") as file,
+            np.load(file) as arrays,
+        ):
             return dict(arrays)
     except Exception:  # NumPy, zipfile and zlib raise many types on damaged files
         return {}
@@ -123,8 +130,15 @@ def read_records(output: Path) -> tuple[list[Record], list[Record]]:
         if all(present.get(name, value) == value for name, value in record.inputs.items())
     ]
     # A data set that moved is declared under two names. Of a trial's two records, the later name's counts.
-    agreeing.sort(key=lambda path: min((places.get(name, -1) for name in records[path].inputs), default=-1))
-    current = set({(path.parent, records[path].trial): path for path in agreeing}.values())
+    agreeing.sort(
+        key=lambda path: (
+            min((places.get(name, -1) for name in records[path].inputs), default=-1),
+            len(records[path].inputs),
+        )
+    )
+    current = set(
+        {(path.parent, records[path].trial, records[path].fold): path for path in agreeing}.values()
+    )
     return (
         [record for path, record in records.items() if path in current],
         [record for path, record in records.items() if path not in current],

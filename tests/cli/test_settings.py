@@ -3,11 +3,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-
 from lvsgls.cli.configs import opened
 from lvsgls.cli.locations import CONF
 from lvsgls.cli.plan import make_plan
 from lvsgls.cli.plots import plot_options
+
 from lvsgls.core.settings import setting_types
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.studies.job import build

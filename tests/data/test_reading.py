@@ -1,8 +1,7 @@
 import re
 
 import numpy as np
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from hypothesis import assume, given, strategies as st
 
 from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source

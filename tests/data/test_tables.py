@@ -6,8 +6,7 @@ import sys
 
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.roles import _connected

@@ -8,8 +8,7 @@ from functools import partial
 import numba
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial import distance as scipy_distance
 
 import lvsgls

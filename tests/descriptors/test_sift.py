@@ -1,13 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.ndimage import gaussian_filter
 
 import lvsgls
 from lvsgls.descriptors.smoothing import smooth
-from tests.naive import lvs as naive
-from tests.naive import vlfeat
+from tests.naive import lvs as naive, vlfeat
 from tests.pictures import texture
 
 needs_vlfeat = pytest.mark.skipif(vlfeat.LIBRARY is None, reason="VLFeat is not installed")

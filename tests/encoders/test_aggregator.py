@@ -6,8 +6,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import threads
 from lvsgls.encoders.fisher import Fisher
 from lvsgls.encoders.vlad import VLAD
-from tests.naive import aggregators as naive
-from tests.naive import vlfeat, vlfeat_encoders
+from tests.naive import aggregators as naive, vlfeat, vlfeat_encoders
 
 PLAIN = {"descriptor_pca": None, "positions": 0, "pyramid": [1]}
 both = pytest.mark.parametrize("kind", [Fisher, VLAD])

@@ -5,18 +5,17 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from lvsgls.pipeline.features import array_shape
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
 from lvsgls.core.meter import metered
 from lvsgls.data.sources import Source, as_sources
 from lvsgls.pipeline.channel import Sides
-from lvsgls.pipeline.features import array_shape
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.cache_folder import cache_folder, stored_files
-from lvsgls.storage.shelf import Shelf
+from lvsgls.storage.feature_store import FeatureStore
 from tests.pictures import striped_images
 
 IMAGES, LABELS = striped_images()
@@ -34,11 +33,11 @@ def run(*parts, images=IMAGES, cache=True, **settings):
         np.float32, array_shapes(max_side=40), elements=st.floats(width=32), fill=st.sampled_from([0.0, 1.0])
     )
 )
-def test_a_shelf_returns_every_bit(tmp_path_factory, array):
-    folder = tmp_path_factory.mktemp("shelf")
-    with Shelf(folder, 10**7) as shelf:
-        shelf.put("image", array)
-    found = Shelf(folder, 0).get("image")
+def test_a_store_returns_every_bit(tmp_path_factory, array):
+    folder = tmp_path_factory.mktemp("store")
+    with FeatureStore(folder, 10**7) as store:
+        store.put("image", array)
+    found = FeatureStore(folder, 0).get("image")
     assert (found.shape, found.tobytes()) == (array.shape, array.tobytes())
 
 

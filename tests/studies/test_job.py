@@ -1,7 +1,7 @@
 import pytest
 import yaml
-
 from lvsgls.cli.locations import CONF
+
 from lvsgls.core.registry import named
 from lvsgls.core.settings import setting_types
 

@@ -4,14 +4,14 @@ import sys
 
 import numpy as np
 import pytest
+from lvsgls.studies.runner import Runner
+from lvsgls.studies.sharing import SharedPasses
 
 from lvsgls.data.dataset import DatasetSettings
 from lvsgls.encoders.regions import Mean
 from lvsgls.studies import runner as runner_module
 from lvsgls.studies.job import Job
 from lvsgls.studies.records import Record, declare_inputs, read_details, read_records, write_record
-from lvsgls.studies.runner import Runner
-from lvsgls.studies.sharing import SharedPasses
 from tests.pictures import write_folder
 
 SOURCE = "import numpy, {0}\ndef describe(image): return numpy.dstack([image, image**{0}.POWER])\n"

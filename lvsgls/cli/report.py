@@ -1,0 +1,32 @@
+"""lvsgls report: the tables, figures and page of saved results."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+
+from lvsgls.cli.arguments import paths_and_options
+from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
+
+
+def report(arguments: Sequence[str]) -> int:
+    """lvsgls report DIR... [output=DIR] [plot.KEY=VALUE ...]"""
+    from lvsgls.reporting.options import PlotOptions, names_in
+    from lvsgls.reporting.report import write_report
+    from lvsgls.reporting.results import load_results, write_results
+    from lvsgls.reporting.tables import summary_text
+
+    keys = [f"plot.{field.name}" for field in fields(PlotOptions)]
+    names, options = paths_and_options(arguments, ["output", *keys])
+    if not names:
+        raise LvsglsError("Name a result folder: lvsgls report DIR...")
+    folders = [expanded(name) for name in names]
+    plot = PlotOptions(**{key.removeprefix("plot."): options[key][-1] for key in keys if key in options})
+    results = load_results(*folders)
+    home = folders[0].parent if folders[0].is_file() else folders[0]
+    usual = home if len(folders) == 1 else home / "merged"
+    output = expanded(options["output"][-1]) if "output" in options else usual
+    if output == folders[0] and (output / "jobs").is_dir():  # a sweep that was killed has collected nothing
+        write_results(output)
+    summary = summary_text(results, names_in(plot.average), plot.metric or None)
+    print(f"{summary}\n\nReport: {write_report(folders, output, plot)}")
+    return 0

@@ -1,0 +1,1 @@
+"""From conf/ and overrides to jobs. The only user of Hydra."""

@@ -1,0 +1,92 @@
+"""Hydra's flags that run nothing: --cfg, --info and --shell-completion."""
+
+from collections.abc import Sequence
+
+from hydra._internal.hydra import Hydra
+from hydra.core.config_store import ConfigStore
+from omegaconf import DictConfig, OmegaConf
+
+from lvsgls.config.configs import GROUPS, Configs, nested, opened, raw
+from lvsgls.config.interpolation import hydra_known
+from lvsgls.config.overrides import is_hydras
+from lvsgls.config.plan import Plan, make_plan
+from lvsgls.core import registry
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.pipeline.parts import default_settings, located
+from lvsgls.studies.job import Job
+from lvsgls.studies.part import as_plain
+
+
+def _plan(words: Sequence[str], configs: Configs) -> Plan:
+    return make_plan([word for word in words if not is_hydras(word)], configs)
+
+
+def config_text(
+    kind: str, words: Sequence[str], folder: str | None, package: str | None, resolve: bool
+) -> str:
+    """A YAML document for each job. "job" has the settings under their keys as they are typed, always resolved."""
+    with opened(list(filter(is_hydras, words)), folder) as configs:
+        plan = _plan(words, configs)
+        jobs = plan.jobs[:1] if kind == "hydra" else plan.jobs
+        return "---\n".join(_document(kind, plan, job, package, resolve) for job in jobs)
+
+
+def _document(kind: str, plan: Plan, job: Job, package: str | None, resolve: bool) -> str:
+    tree = job.settings() if kind == "job" and not package else {}
+    if not tree:
+        config = plan.job_config(job)
+        with hydra_known(config):
+            tree = (
+                {}
+                if kind == "hydra"
+                else nested(job.settings() | vars(plan.options) | {"trials": job.trials})
+            )
+            if kind != "job":
+                tree["hydra"] = _hydras_settings(config, resolve)
+    for step in package.split(".") if package and package != "_global_" else ():
+        if not (isinstance(tree, dict) and step in tree):
+            raise unknown_choice("package", package, tree if isinstance(tree, dict) else ())
+        tree = tree[step]
+    heading = f"# @package {package}\n" if package and isinstance(tree, dict) else ""
+    return heading + (OmegaConf.to_yaml(tree) if isinstance(tree, dict | list) else f"{tree}\n")
+
+
+def _hydras_settings(config: DictConfig, resolve: bool) -> dict[str, object]:
+    kept = OmegaConf.masked_copy(
+        config.hydra, [key for key in raw(config.hydra) if key not in ("help", "hydra_help")]
+    )
+    kept._set_parent(config)
+    return OmegaConf.to_container(kept, resolve=resolve, enum_to_str=True)  # type: ignore[return-value]
+
+
+def _with_defaults(configs: Configs) -> Hydra:
+    """Hydra, with each part's settings among its options. A run needs only their names, and so imports less."""
+    store = ConfigStore.instance()
+    for kind in registry.KINDS:
+        for name in registry.built_in(kind):
+            defaults = default_settings(kind, located(kind, name)[1])
+            node = {key: getattr(value, "name", None) or as_plain(value) for key, value in defaults.items()}
+            store.store(name, {"name": name} | node, group=kind, provider="lvsgls")
+    return Hydra("lvsgls", configs.loader)
+
+
+def show_info(kind: str, words: Sequence[str], folder: str | None) -> None:
+    """Hydra's account of how it composes the first job's groups."""
+    with opened(list(filter(is_hydras, words)), folder) as configs:
+        plan = _plan(words, configs)
+        settings, choices = plan.jobs[0].all_settings(), plan.config.hydra.runtime.choices
+        overrides = [
+            f"{group}={settings[group]}" for group in GROUPS if settings[group] in configs.options(group)
+        ]
+        overrides += [f"experiment={choices.experiment}"] * bool(choices.experiment)
+        _with_defaults(configs).show_info(kind, "config", [*overrides, *configs.overrides])
+
+
+def complete(words: Sequence[str], folder: str | None) -> None:
+    """Install, remove or answer Hydra's tab completion."""
+    with opened((), folder) as configs:
+        hydra = _with_defaults(configs)
+        try:
+            hydra.shell_completion("config", list(words))
+        except ValueError as error:
+            raise LvsglsError(f'{error}. To turn it on: eval "$(lvsgls -sc install=bash)"') from error

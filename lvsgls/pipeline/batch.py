@@ -1,0 +1,107 @@
+"""Some inputs' encodings, and the classifier's rows that they become."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.digests import digest_values
+from lvsgls.core.meter import note_time_saved
+from lvsgls.data.sources import Source
+from lvsgls.pipeline.channel import Channel, derived_key, input_digest
+from lvsgls.pipeline.streaming import extract
+from lvsgls.reduction.reducer import RegionReducer
+from lvsgls.storage.cache import Cache
+
+
+class Reducer(NamedTuple):
+    """A channel's fitted reduction. One with a cache key keeps all its axes, so that its output serves any `size`."""
+
+    stage: RegionReducer
+    size: int | None = None
+    key: str | None = None
+
+
+class Batch:
+    """The encodings are extracted for all channels in one pass, and only if one of them is needed."""
+
+    def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
+        self.channels, self.sources, self.cache = channels, sources, cache
+        self.extraction_seconds: list[float] = []
+        self._digests: dict[bool, str] = {}
+
+    def digest(self, channel: Channel) -> str:
+        """Of all that a channel reads; empty if nothing is cached."""
+        if self.cache.is_on and channel.reads_arrays not in self._digests:
+            inputs = "".join(input_digest(channel.descriptor, source) for source in self.sources)
+            self._digests[channel.reads_arrays] = digest_values(inputs)
+        return self._digests.get(channel.reads_arrays, "")
+
+    @cached_property
+    def _memory(self) -> Floats:
+        """For the vectors that need no reduction. Its spare end costs nothing until `rows` moves the others in."""
+        shapes = [channel.encoding_shape_ for channel in self.channels]
+        has_vectors = any(len(shape) == 1 for shape in shapes)
+        return np.empty(len(self.sources) * sum(map(prod, shapes)) * has_vectors, np.float32)
+
+    @cached_property
+    def _encodings(self) -> list[Floats]:
+        """Vectors that need no reduction lie side by side in one array, so that they are never held twice."""
+        shapes, images = [channel.encoding_shape_ for channel in self.channels], len(self.sources)
+        widths = [shape[0] for shape in shapes if len(shape) == 1]
+        vectors = self._memory[: images * sum(widths)].reshape(images, sum(widths))
+        columns = iter(np.split(vectors, np.cumsum(widths)[:-1], axis=1))
+        outs = [next(columns) if len(s) == 1 else np.empty((images, *s), np.float32) for s in shapes]
+        self.extraction_seconds = self._fill(outs)
+        return outs
+
+    def _fill(self, outs: list[Floats]) -> list[float]:
+        return extract(self.channels, self.sources, self.cache, outs)
+
+    def encodings(self, index: int) -> Floats:
+        return self._encodings[index]
+
+    def rows(self, reducers: Sequence[Reducer | None]) -> tuple[Floats, list[int]]:
+        """The classifier's (n, width) input, and each channel's share of the width. It ends the batch's use."""
+        blocks, seconds = zip(*(self._block(*pair) for pair in enumerate(reducers)), strict=True)
+        if not self.extraction_seconds:
+            note_time_saved(sum(seconds), "extract")
+        widths = [block.shape[1] for block in blocks]
+        if all(reducers):
+            return np.hstack(blocks), widths
+        rows = self._memory[: len(self.sources) * sum(widths)].reshape(-1, sum(widths))
+        if any(reducers):
+            for row in reversed(range(len(rows))):  # rows move towards the end, over ones that have gone
+                rows[row] = np.concatenate([block[row] for block in blocks])
+        return rows, widths
+
+    def _block(self, index: int, reducer: Reducer | None) -> tuple[Floats, float]:
+        """A channel's columns, and the seconds of the extraction that a cached reduction makes needless."""
+        if reducer is None:
+            return self.encodings(index), 0.0
+
+        def reduce() -> list[Any]:
+            return [reducer.stage.transform(self.encodings(index)), self.extraction_seconds[index]]
+
+        channel = self.channels[index]
+        key = reducer.key and derived_key(channel.encoding_key(), reducer.key, self.digest(channel))
+        nested, seconds = self.cache.remember(key, reduce)
+        return nested[:, : reducer.size], seconds
+
+
+class SubBatch(Batch):
+    """Some of another batch's inputs, whose encodings are copied from it."""
+
+    def __init__(self, whole: Batch, rows: Array) -> None:
+        super().__init__(whole.channels, [whole.sources[row] for row in rows], whole.cache)
+        self.whole, self.picked = whole, rows
+
+    def _fill(self, outs: list[Floats]) -> list[float]:
+        for index, out in enumerate(outs):
+            np.take(self.whole.encodings(index), self.picked, axis=0, out=out, mode="clip")
+        return [
+            seconds * len(self.picked) / len(self.whole.sources) for seconds in self.whole.extraction_seconds
+        ]

@@ -1,0 +1,38 @@
+"""Records of older formats, brought to the present one as they are read. Their files stay as they are."""
+
+import re
+from typing import Any
+
+_PART = re.compile(r"(channels\.\d+\.)?descriptor")
+# A base's setting whose name its owner had too could not be set, and was not recorded.
+_HIDDEN = {"hog": ("normalization", "block"), "sift_cell": ("normalization", "block")} | dict.fromkeys(
+    ("gist", "color_gist"), ("size", 256)
+)
+_SCALES = {"multiscale_sift": "patches", "pixel_patches": "spacings"}
+
+
+def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Add the settings that came later, at the values that the trial was computed with."""
+    settings = fields["settings"]
+    settings.setdefault("dataset.min_side", None)
+    if settings["dataset"] == "folder":
+        settings["dataset.find_copies"] = False
+    if "classifier" in settings:
+        is_balanced = settings["dataset"] == "demo" or isinstance(settings["dataset.train"], int)
+        settings["classifier.priors"] = "equal" if is_balanced else "uncorrected"
+    for key in [key for key in settings if _PART.fullmatch(key)]:
+        _complete_channel(settings, key, key.replace("descriptor", "encoder"))
+    return fields
+
+
+def _complete_channel(settings: dict[str, Any], descriptor: str, encoder: str) -> None:
+    name, base = settings[descriptor], settings.get(f"{descriptor}.base")
+    if base in _HIDDEN and (name == "lvs" or _HIDDEN[base][0] == "size"):
+        settings[f"{descriptor}.base.{_HIDDEN[base][0]}"] = _HIDDEN[base][1]
+    if "arrays" in (name, base):
+        settings[f"{descriptor}.channel_axis"] = "auto"
+    if settings.get(encoder) == "fisher":
+        settings.setdefault(f"{encoder}.intra", False)
+    # The descriptor's number of scales was used in place of `layers`, whose default was recorded.
+    if name in _SCALES and settings.get(f"{encoder}.layers") == 1:
+        settings[f"{encoder}.layers"] = len(settings[f"{descriptor}.{_SCALES[name]}"])

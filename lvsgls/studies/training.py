@@ -1,0 +1,20 @@
+"""Some of a data set's images as a model's training set."""
+
+import numpy as np
+
+from lvsgls.core.arrays import Array
+from lvsgls.data.dataset import Dataset
+from lvsgls.data.sources import Source
+from lvsgls.data.splits import units
+from lvsgls.pipeline.model import ImageClassifier
+
+
+def training_set(dataset: Dataset, rows: Array) -> tuple[list[Source], Array, Array]:
+    """The images, their class names, and a number that the images of a group or the copies of a picture share."""
+    tied = units(dataset)
+    names = np.array(dataset.classes)[dataset.labels[rows]]
+    return [dataset.sources[row] for row in rows], names, np.arange(len(rows)) if tied is None else tied[rows]
+
+
+def fit_on(model: ImageClassifier, dataset: Dataset, rows: Array) -> ImageClassifier:
+    return model.fit(*training_set(dataset, rows))

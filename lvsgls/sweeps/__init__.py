@@ -1,0 +1,1 @@
+"""A whole sweep: check, share, run, resume and report."""
