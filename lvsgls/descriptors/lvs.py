@@ -14,7 +14,7 @@ from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.jit import kernel
 from lvsgls.core.limits import Items, check_array_size
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.references import is_reference, load
+from lvsgls.core.references import is_reference
 from lvsgls.core.settings import Count, Natural, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.distance_maps.graph import Graph
@@ -93,10 +93,7 @@ class LVS(Neighborhood):
 
     def _function(self) -> Any:
         """The metric with its arguments. A class takes them when it is made."""
-        if self._is_built_in:
-            function = METRICS[self._metric_name].function
-        else:
-            function = load(self.metric) if isinstance(self.metric, str) else self.metric
+        function = METRICS[self._metric_name].function if self._is_built_in else self.code("metric")
         if inspect.isclass(function):
             return function(**self.metric_arguments or {})
         return partial(function, **self.metric_arguments) if self.metric_arguments else function

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import lvsgls
-from lvsgls.descriptors.lbp import lbp, lbp_codes
+from lvsgls import lbp, lbp_codes
 from tests.naive import lbp as naive
 
 METHODS = ["default", "ror", "uniform", "nri_uniform"]
