@@ -12,6 +12,8 @@ from lvsgls.core.settings import Auto
 from lvsgls.core.validation import is_balanced
 
 WEIGHT_STEP = 2.0
+MANY_ROWS = 1500  # with fewer, the channels' weights leave equality only on clear evidence
+_CAUTION = 0.05  # the gain that a step of a weight must bring, times the root of the rows
 _MOST_STEPS = 3
 _SOFTNESS = 0.05  # of the margin at which a held-out row counts as right: it steadies the choice
 _LEAST_GAIN = 0.001
@@ -56,6 +58,12 @@ def fold_merit(folds: Sequence[FoldScores], labels: Array, correction: Correctio
     if not is_balanced(labels):
         evidence = evidence.corrected(*correction(evidence))
     return soft_accuracy(evidence.scores, evidence.truth)
+
+
+def departure_cost(steps: Sequence[int], rows: int) -> float:
+    """What these steps of the weights must add to the merit, so that noise does not lead them from equal."""
+    departure = float(np.abs(np.subtract(steps, np.median(steps))).sum())
+    return _CAUTION * departure / rows**0.5 if rows < MANY_ROWS else 0.0
 
 
 def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[int]) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from lvsgls.classifiers.channels import (
     WEIGHT_STEP,
     checked_widths,
     climb,
+    departure_cost,
     fold_merit,
     given_weights,
     mean_squares,
@@ -67,9 +68,11 @@ class Concatenation(Classifier):
             return self.classifier_.learn_and_validate(self._scaled(X), labels, groups, [scaled or None])
 
         free = range(len(widths) if isinstance(self.weights, str) and len(widths) > 1 and folds else 0)
-        return attempt(
-            climb(lambda steps: fold_merit(attempt(steps), labels, self.size_correction), len(widths), free)
-        )
+
+        def merit(steps: tuple[int, ...]) -> float:
+            return fold_merit(attempt(steps), labels, self.size_correction) - departure_cost(steps, len(X))
+
+        return attempt(climb(merit, len(widths), free))
 
     def raw_scores(self, X: Array) -> Array:
         return self.classifier_.raw_scores(self._scaled(X))

@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
 from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, shift
-from lvsgls.classifiers.channels import checked_widths, given_weights
+from lvsgls.classifiers.channels import MANY_ROWS, checked_widths, given_weights
 from lvsgls.classifiers.tuning import tuning_folds
 from lvsgls.core.arrays import Array
 from lvsgls.core.parallel import parallel_map, serial_blas
@@ -18,6 +18,7 @@ from lvsgls.core.validation import HeldOut
 
 _SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
+_FEW_ROWS_PULL = 20.0  # the same, under MANY_ROWS
 
 
 class LikelihoodClassifier(Classifier):
@@ -112,20 +113,29 @@ class NaiveBayesFusion(Classifier):
             return member.learn_and_validate(rows, labels, groups, [held_out[index]], len(channels) > 1)
 
         by_channel = parallel_map(fit_member, range(len(channels)))
-        if isinstance(self.weights, str) and len(channels) > 1 and (folds := tuning_folds(labels, groups)):
-
-            def held_out_scores(index: int) -> Array:
-                member, rows = self.members_[index], channels[index]
-                return np.concatenate(
-                    [member.refitted(rows[fit], labels[fit]).raw_scores(rows[held]) for fit, held in folds]
-                )
-
-            scores = np.stack(parallel_map(held_out_scores, range(len(channels))))
-            self.weights_ = _likeliest_weights(scores, labels[np.concatenate([held for _, held in folds])])
+        if isinstance(self.weights, str) and len(channels) > 1 and tuning_folds(labels, groups):
+            is_small = len(X) < MANY_ROWS  # where weight maps flatter their channel most
+            scores = by_channel if is_small else self._refitted_scores(channels, labels, groups)
+            self.weights_ = _likeliest_weights(scores, labels, _FEW_ROWS_PULL if is_small else _PULL_TO_EQUAL)
         return [
             fold[0]._replace(scores=np.tensordot(self.weights_, [part.scores for part in fold], 1))
             for fold in zip(*by_channel, strict=True)
         ]
+
+    def _refitted_scores(
+        self, channels: list[Array], labels: Array, groups: Array | None
+    ) -> list[list[FoldScores]]:
+        """Each channel's held-out scores in all folds, on its training rows as they are."""
+        folds = tuning_folds(labels, groups)
+
+        def of_channel(index: int) -> list[FoldScores]:
+            member, rows = self.members_[index], channels[index]
+            return [
+                FoldScores(fit, held, member.refitted(rows[fit], labels[fit]).raw_scores(rows[held]))
+                for fit, held in folds
+            ]
+
+        return parallel_map(of_channel, range(len(channels)))
 
     def raw_scores(self, X: Array) -> Array:
         """The weighted sum of the channels' log-likelihoods."""
@@ -134,20 +144,23 @@ class NaiveBayesFusion(Classifier):
 
 
 @serial_blas()
-def _likeliest_weights(scores: Array, labels: Array) -> Array:
-    """Non-negative weights, of mean 1, under which (channels, n, classes) scores best explain the labels."""
+def _likeliest_weights(by_channel: Sequence[Sequence[FoldScores]], labels: Array, pull: float) -> Array:
+    """Non-negative weights, of mean 1, under which the channels' held-out scores best explain the labels."""
     from scipy.optimize import minimize
 
+    scores = np.stack([np.concatenate([fold.scores for fold in folds]) for folds in by_channel])
+    sizes, held = np.bincount(labels), labels[np.concatenate([fold.held for fold in by_channel[0]])]
+    shares = (sizes.mean() / sizes)[held, None]
     scores = scores - scores.mean(axis=2, keepdims=True)
     spreads = scores.std(axis=(1, 2))
     spreads[spreads == 0] = 1
     scores /= spreads[:, None, None]
-    truth = np.eye(scores.shape[2])[labels]
+    truth = np.eye(scores.shape[2])[held]
 
     def loss(weights: Array) -> tuple[float, Array]:
         log_posteriors = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-        gradient = np.tensordot(scores, np.exp(log_posteriors) - truth, 2) + _PULL_TO_EQUAL * (weights - 1)
-        return 0.5 * _PULL_TO_EQUAL * np.square(weights - 1).sum() - np.vdot(truth, log_posteriors), gradient
+        gradient = np.tensordot(scores, shares * (np.exp(log_posteriors) - truth), 2) + pull * (weights - 1)
+        return 0.5 * pull * np.square(weights - 1).sum() - np.vdot(shares * truth, log_posteriors), gradient
 
     start = np.ones(len(scores))
     weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start)).x / spreads

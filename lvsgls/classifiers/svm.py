@@ -10,9 +10,11 @@ from sklearn.base import clone
 from lvsgls.classifiers.base import Classifier, split_channels
 from lvsgls.classifiers.calibration import Evidence, FoldScores, standardise
 from lvsgls.classifiers.channels import (
+    MANY_ROWS,
     WEIGHT_STEP,
     checked_widths,
     climb,
+    departure_cost,
     fold_merit,
     given_weights,
     mean_squares,
@@ -97,14 +99,14 @@ class LinearSVM(Classifier):
         return standardise(evidence)
 
     def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
-        self._learn(X, labels, groups)
+        self._learn(X, labels, groups, [])
 
     def learn_and_validate(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
     ) -> list[FoldScores]:
-        problem, weights, searched = self._learn(X, labels, groups)
+        problem, weights, searched = self._learn(X, labels, groups, held_out)
         folds = calibration_folds(labels, groups)
-        if any(held_out) and isinstance(problem, _Dual):
+        if any(held_out) and isinstance(problem, _Dual):  # the primal's many rows are not flattered
             scores = problem.reduced_scores(self.cost_, weights, folds, held_out)
         else:
             scores = searched or problem.held_out_scores(self.cost_, weights, folds)
@@ -112,7 +114,7 @@ class LinearSVM(Classifier):
         return [FoldScores(fit, held, share * values) for fit, held, values in scores]
 
     def _learn(
-        self, X: Array, labels: Array, groups: Array | None
+        self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
     ) -> tuple["_Dual | _Primal", Array, list[FoldScores]]:
         """Gives the problem, its kernels' weights, and the held-out scores of the search, if there was one."""
         widths = self.channel_widths(X)
@@ -132,14 +134,24 @@ class LinearSVM(Classifier):
         folds = validation_folds(labels, groups)
         free = free if folds else []
 
+        # Weight maps flatter their channel most where images are few.
+        is_reduced = (
+            isinstance(self.weights, str) and len(widths) > 1 and len(X) < MANY_ROWS and any(held_out)
+        )
+
         @cache
         def held_out_scores(steps: tuple[int, ...]) -> list[FoldScores]:
             cost, weights = settings(steps)
+            if is_reduced and isinstance(problem, _Dual):
+                return problem.reduced_scores(
+                    cost, weights * scales, calibration_folds(labels, groups), held_out
+                )
             return problem.held_out_scores(cost, weights * scales, folds)
 
-        best = climb(
-            lambda steps: fold_merit(held_out_scores(steps), labels, standardise), len(widths) + 1, free
-        )
+        def merit(steps: tuple[int, ...]) -> float:
+            return fold_merit(held_out_scores(steps), labels, standardise) - departure_cost(steps[1:], len(X))
+
+        best = climb(merit, len(widths) + 1, free)
         self.cost_, self.weights_ = settings(best)
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
         if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin
