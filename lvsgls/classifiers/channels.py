@@ -13,7 +13,7 @@ from lvsgls.core.validation import is_balanced
 
 WEIGHT_STEP = 2.0
 MANY_ROWS = 1500  # with fewer, the channels' weights leave equality only on clear evidence
-_CAUTION = 0.05  # the gain that a step of a weight must bring, times the root of the rows
+_CAUTION = 0.1  # the gain that a step of a weight must bring, times the root of the rows
 _MOST_STEPS = 3
 _SOFTNESS = 0.05  # of the margin at which a held-out row counts as right: it steadies the choice
 _LEAST_GAIN = 0.001

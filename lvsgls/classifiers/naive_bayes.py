@@ -18,7 +18,7 @@ from lvsgls.core.validation import HeldOut
 
 _SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
 _PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
-_FEW_ROWS_PULL = 20.0  # the same, under MANY_ROWS
+_FEW_ROWS_PULL = 5.0  # the same, under MANY_ROWS
 
 
 class LikelihoodClassifier(Classifier):

@@ -1,7 +1,7 @@
 """A one-against-rest linear SVM with the squared hinge loss: the problem that liblinear solves."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -30,7 +30,6 @@ _USUAL_COST = 10.0  # for rows of unit length
 _COST_STEP = 10.0
 _VALIDATION_TOLERANCE = 0.02
 _FEW_ROWS = 4000  # up to here the Gram matrix is always the quicker way
-Folds = list[tuple[Array, Array]]
 
 
 def uses_gram_matrix(rows: int, columns: int) -> bool:
@@ -104,19 +103,22 @@ class LinearSVM(Classifier):
     def learn_and_validate(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
     ) -> list[FoldScores]:
-        problem, weights, searched = self._learn(X, labels, groups, held_out)
-        folds = calibration_folds(labels, groups)
-        if any(held_out) and isinstance(problem, _Dual):  # the primal's many rows are not flattered
-            scores = problem.reduced_scores(self.cost_, weights, folds, held_out)
-        else:
-            scores = searched or problem.held_out_scores(self.cost_, weights, folds)
-        share = 0.5 if len(self.classes_) == 2 else 1
-        return [FoldScores(fit, held, share * values) for fit, held, values in scores]
+        problem, weights = self._learn(X, labels, groups, held_out)
+        share, mean = (
+            0.5 if len(self.classes_) == 2 else 1,
+            self.raw_scores(X.mean(axis=0, dtype=float)[None]),
+        )
+        folds = []
+        for index, (fit, held) in enumerate(calibration_folds(labels, groups)):
+            # Under a low cost the margins' level varies between fits by more than their spread, so align it.
+            scores = problem.fold_margins(self.cost_, weights, index, fit, held, held_out)
+            folds.append(FoldScores(fit, held, share * (scores[held] - scores[fit].mean(axis=0)) + mean))
+        return folds
 
     def _learn(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
-    ) -> tuple["_Dual | _Primal", Array, list[FoldScores]]:
-        """Gives the problem, its kernels' weights, and the held-out scores of the search, if there was one."""
+    ) -> tuple["_Dual | _Primal", Array]:
+        """Gives the problem, and its kernels' weights."""
         widths = self.channel_widths(X)
         given = given_weights(self.weights, len(widths))
         problem = (_Dual if uses_gram_matrix(*X.shape) else _Primal)(X, widths, labels)
@@ -138,25 +140,25 @@ class LinearSVM(Classifier):
         is_reduced = (
             isinstance(self.weights, str) and len(widths) > 1 and len(X) < MANY_ROWS and any(held_out)
         )
-
-        @cache
-        def held_out_scores(steps: tuple[int, ...]) -> list[FoldScores]:
-            cost, weights = settings(steps)
-            if is_reduced and isinstance(problem, _Dual):
-                return problem.reduced_scores(
-                    cost, weights * scales, calibration_folds(labels, groups), held_out
-                )
-            return problem.held_out_scores(cost, weights * scales, folds)
+        folds = calibration_folds(labels, groups) if is_reduced else folds
 
         def merit(steps: tuple[int, ...]) -> float:
-            return fold_merit(held_out_scores(steps), labels, standardise) - departure_cost(steps[1:], len(X))
+            cost, weights = settings(steps)
+            margins = partial(
+                problem.fold_margins, cost, weights * scales, held_out=held_out if is_reduced else []
+            )
+            scores = [
+                FoldScores(fit, held, margins(index, fit, held)[held])
+                for index, (fit, held) in enumerate(folds)
+            ]
+            return fold_merit(scores, labels, standardise) - departure_cost(steps[1:], len(X))
 
         best = climb(merit, len(widths) + 1, free)
         self.cost_, self.weights_ = settings(best)
         self.coef_, self.intercept_ = problem.solve(self.cost_, self.weights_ * scales, self.tolerance)
         if len(self.classes_) == 2:  # the two scores are opposites, and their difference is the usual margin
             self.coef_, self.intercept_ = self.coef_ / 2, self.intercept_ / 2
-        return problem, self.weights_ * scales, held_out_scores(best) if free else []
+        return problem, self.weights_ * scales
 
 
 class _Dual:
@@ -167,53 +169,42 @@ class _Dual:
         self.grams = [gram_matrix(channel) for channel in split_channels(X, widths)]
         self.mean_squares = np.array([matrix.diagonal().mean(dtype=float) for matrix in self.grams])
         self.fold_duals: dict[int, Floats] = {}
+        self.last_kernel: dict[tuple[float, ...], Floats] = (
+            {(1.0,): self.grams[0]} if len(widths) == 1 else {}
+        )
 
-    def _kernel(self, weights: Array) -> Floats:
-        if len(weights) == 1 and weights[0] == 1:
-            return self.grams[0]
-        total = np.zeros_like(self.grams[0])
-        for weight, matrix in zip(weights, self.grams, strict=True):
-            total += np.float32(weight) * matrix
-        return total
+    def _kernel(self, weights: tuple[float, ...]) -> Floats:
+        if weights not in self.last_kernel:
+            self.last_kernel.clear()
+            total = self.last_kernel[weights] = np.zeros_like(self.grams[0])
+            for weight, matrix in zip(weights, self.grams, strict=True):
+                total += np.float32(weight) * matrix
+        return self.last_kernel[weights]
 
     def _start(self, rows: int) -> Floats:
         return np.zeros((self.labels.max() + 1, rows), np.float32)
 
-    def held_out_scores(self, cost: float, weights: Array, folds: Folds) -> list[FoldScores]:
-        matrix = self._kernel(weights)
-        return [
-            FoldScores(fit, held, self._fold_scores(index, cost, matrix[fit], fit, held, self.labels[fit]))
-            for index, (fit, held) in enumerate(folds)
-        ]
-
-    def reduced_scores(
-        self, cost: float, weights: Array, folds: Folds, held_out: HeldOut
-    ) -> list[FoldScores]:
-        """`held_out_scores`, with each reduced channel as it is in the fold."""
-        scores = []
-        for index, (fit, held) in enumerate(folds):
-            order = np.concatenate([fit, held])
-            rows = np.zeros((len(fit), len(order)), np.float32)
-            for weight, matrix, reduced in zip(weights, self.grams, held_out, strict=True):
-                products = gram(reduced[index].rows)[: len(fit)] if reduced else matrix[np.ix_(fit, order)]
-                rows += np.float32(weight) * products
-            sides = np.split(np.arange(len(order)), [len(fit)])
-            scores.append(
-                FoldScores(fit, held, self._fold_scores(index, cost, rows, *sides, self.labels[fit]))
-            )
-        return scores
-
-    def _fold_scores(
-        self, index: int, cost: float, rows: Floats, fit: Array, held: Array, labels: Array
+    def fold_margins(
+        self, cost: float, weights: Array, index: int, fit: Array, held: Array, held_out: HeldOut
     ) -> Array:
-        """From the fit rows of the kernel, whose columns `fit` and `held` are the fold's two sides."""
+        """Every row's (n, classes) margins after fitting to a fold, with each reduced channel as it is there."""
+        if any(held_out):
+            rows, order = (
+                np.zeros((len(fit), len(self.X)), np.float32),
+                np.argsort(np.concatenate([fit, held])),
+            )
+            for weight, matrix, reduced in zip(weights, self.grams, held_out, strict=True):
+                products = gram(reduced[index].rows)[: len(fit), order] if reduced else matrix[fit]
+                rows += np.float32(weight) * products
+        else:
+            rows = self._kernel(tuple(weights))[fit]
         duals = self.fold_duals.setdefault(index, self._start(len(fit)))
-        one_against_rest(rows.take(fit, axis=1), labels, cost, _VALIDATION_TOLERANCE, duals)
-        return (duals @ rows)[:, held].T + duals.sum(axis=1)
+        one_against_rest(rows.take(fit, axis=1), self.labels[fit], cost, _VALIDATION_TOLERANCE, duals)
+        return (duals @ rows).T + duals.sum(axis=1)
 
     def solve(self, cost: float, weights: Array, tolerance: float) -> tuple[Array, Array]:
         duals = self._start(len(self.X))
-        one_against_rest(self._kernel(weights), self.labels, cost, tolerance, duals)
+        one_against_rest(self._kernel(tuple(weights)), self.labels, cost, tolerance, duals)
         coefficients = matmul(duals, self.X)
         coefficients *= np.repeat(weights, self.widths).astype(coefficients.dtype)
         return coefficients, duals.sum(axis=1, dtype=float)
@@ -226,10 +217,12 @@ class _Primal:
         self.X, self.widths, self.labels = X, widths, labels
         self.mean_squares = mean_squares(X, widths)
 
-    def held_out_scores(self, cost: float, weights: Array, folds: Folds) -> list[FoldScores]:
-        solutions = (self.solve(cost, weights, _VALIDATION_TOLERANCE, fit) for fit, _ in folds)
-        parts = zip(solutions, folds, strict=True)
-        return [FoldScores(fit, held, self.X[held] @ coef.T + bias) for (coef, bias), (fit, held) in parts]
+    def fold_margins(
+        self, cost: float, weights: Array, index: int, fit: Array, held: Array, held_out: HeldOut
+    ) -> Array:
+        """So many rows are not flattered by their reduction, so they serve as they are."""
+        coef, bias = self.solve(cost, weights, _VALIDATION_TOLERANCE, fit)
+        return self.X @ coef.T + bias
 
     def solve(
         self, cost: float, weights: Array, tolerance: float, rows: Any = slice(None)

@@ -7,7 +7,7 @@ it serves every PCA size and shrinkage.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -55,7 +55,7 @@ def fold_ladder(
         yield Fold.from_gram(products, labels[order], fitted)
 
 
-def best_choice(
+def choose_dimensions(
     reducer: RegionReducer,
     regions: Floats,
     labels: Array,
@@ -88,8 +88,3 @@ def best_choice(
         size = sizes[np.flatnonzero(accuracies == accuracies.max())[-1]]
         best = Choice(maps, size, float(accuracies.max()), folds)
     return best._replace(pca=max(1, min(best.pca, best.maps * width, len(regions) - 1)))
-
-
-def choose_dimensions(*arguments: Any) -> tuple[int, int, float]:
-    """`best_choice` without its folds."""
-    return best_choice(*arguments)[:3]

@@ -16,7 +16,7 @@ from lvsgls.core.parallel import parallel_map
 from lvsgls.core.settings import Auto
 from lvsgls.core.validation import FoldRows, calibration_folds
 from lvsgls.reduction.reducer import RegionReducer
-from lvsgls.reduction.selection import best_choice, fold_ladder
+from lvsgls.reduction.selection import choose_dimensions, fold_ladder
 from lvsgls.reduction.weight_maps import as_labels, as_regions
 
 Remember = Callable[[tuple[Any, ...], Callable[[], Any]], Any]
@@ -63,7 +63,7 @@ def fit_reduction(
 
     def choose() -> list[Any]:
         regions, labels = training()
-        best = best_choice(reducer, regions, labels, units, None if pca == "auto" else pca, shrinkages)
+        best = choose_dimensions(reducer, regions, labels, units, None if pca == "auto" else pca, shrinkages)
         size = best.pca if pca == "auto" else pca
         return [best.maps, size, _narrowed(reused_folds(best.folds, labels, units), size)]
 
