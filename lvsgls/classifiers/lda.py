@@ -99,7 +99,7 @@ class LDA(LikelihoodClassifier):
     def refitted(self, X: Array, labels: Array) -> Self:
         copy = self.blank_copy()
         copy.shrinkage_, copy.mean_scale_ = self.shrinkage_, self.mean_scale_
-        copy._learn_settled(X, labels, self.n_features_in_)
+        copy._learn_settled(X, labels, self.n_features_in_, self.noise_offsets_ is None)
         return copy
 
     def _calibration_scores(self, fold: FoldRows, labels: Array) -> FoldScores:
@@ -113,15 +113,16 @@ class LDA(LikelihoodClassifier):
         means, variances = self._gaussians(self.counts_)
         return float((np.square(means - means.mean(axis=0)) / variances).sum())
 
-    def _learn_settled(self, X: Array, labels: Array, dimension: int) -> None:
+    def _learn_settled(self, X: Array, labels: Array, dimension: int, as_balanced: bool = False) -> None:
         scatter = Scatter(len(self.classes_), X.shape[1]).start().add(X, labels)
         self.scatter_ = scatter if X.shape[1] <= _WIDEST_KEPT_SCATTER else None
-        self._solve(scatter, dimension)
+        self._solve(scatter, dimension, as_balanced)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Add a batch to the scatter (section 5): the result is that of `fit` on all batches so far.
+        """Add a batch to the scatter (section 5): `raw_scores` are those of `fit` on all batches so far.
 
-        The first call needs `classes` unless its batch holds them all, and settles an "auto" shrinkage.
+        The first call needs `classes` unless its batch holds them all, and settles an "auto" shrinkage. No row
+        is kept, so nothing is calibrated on held-out ones.
         """
         is_first = not hasattr(self, "scatter_")
         rows, targets = self._training_data(X, y, reset=is_first)
@@ -138,6 +139,10 @@ class LDA(LikelihoodClassifier):
                 "continued: use partial_fit for the first batch too."
             )
         self._solve(self.scatter_.add(rows, np.searchsorted(self.classes_, targets)), rows.shape[1])
+        self.score_gains_ = self.score_offsets_ = None
+        if self.priors == "training":
+            self.score_gains_ = np.ones(len(self.classes_))
+            self.score_offsets_ = self.temperature_ * np.log(np.maximum(self.counts_, 1) / self.counts_.max())
         return self
 
     def _settle(self, X: Array, labels: Array, groups: Array | None, share: float = 1) -> list[Fold]:
@@ -151,13 +156,15 @@ class LDA(LikelihoodClassifier):
             self.mean_scale_ = self.mean_scale
         return folds
 
-    def _solve(self, scatter: Scatter, dimension: int) -> None:
-        self.axes_, self.eigenvalues_, noise = scatter.discriminants(self.shrinkage_, dimension)
+    def _solve(self, scatter: Scatter, dimension: int, as_balanced: bool = False) -> None:
+        """`as_balanced` is for the folds of a balanced set, whose classes may differ by a row."""
+        is_uneven = not as_balanced and bool(np.ptp(scatter.counts_[scatter.counts_ > 0]))
+        self.axes_, self.eigenvalues_, noise = scatter.discriminants(self.shrinkage_, dimension, is_uneven)
         self.rank_ = len(self.eigenvalues_)
         self.mean_, self.counts_ = scatter.mean, scatter.counts_
         self.centres_ = self.mean_scale_ * matmul(scatter.means_ - self.mean_, self.axes_)
         self.noise_offsets_ = None
-        if np.ptp(self.counts_[self.counts_ > 0]):
+        if is_uneven:
             self._even_out(noise)
 
     def _even_out(self, noise: float) -> None:

@@ -88,8 +88,10 @@ class Scatter(Component):
         return self
 
     @serial_blas()
-    def discriminants(self, shrinkage: float, full_dimension: int) -> tuple[Array, Array, float]:
-        """Eq. 27's W as (d, rank), its eigenvalues and, for classes of unequal size, `mean_noise`.
+    def discriminants(
+        self, shrinkage: float, full_dimension: int, with_noise: bool
+    ) -> tuple[Array, Array, float]:
+        """Eq. 27's W as (d, rank), its eigenvalues and, if asked, the `mean_noise`.
 
         S_w becomes (S_w + shrinkage tr(S_w) / d I) / (1 + shrinkage). That keeps its trace, and so the scale
         of the eigenvalues, from which PLDA infers how far classes lie apart. d is `full_dimension`, which
@@ -99,20 +101,23 @@ class Scatter(Component):
         matrix B S_w^-1 B'.
         """
         between = np.sqrt(self.counts_)[:, None] * (self.means_ - self.mean)
-        solved, freedom = self._solve(between.T, shrinkage, full_dimension)
+        solved, freedom = self._solve(between.T, shrinkage, full_dimension, with_noise)
         solved = (1 + shrinkage) * solved
         products, seen = between @ solved, self.counts_ > 0
         ratios, vectors = spectrum(products)
         rank = min(len(ratios), np.count_nonzero(seen) - 1)
         ratios, vectors, noise = ratios[:rank], vectors[:, :rank], 0.0
-        if np.ptp(counts := self.counts_[seen]):
+        if with_noise:
+            counts = self.counts_[seen]
             scales = np.sqrt(counts.sum() / counts / (1 + shrinkage))
             noise = (1 + shrinkage) * mean_noise(
                 freedom, counts, products[seen][:, seen] * np.outer(scales, scales)
             )
         return solved @ (vectors * np.sqrt(self.counts_.sum() / ratios)), ratios, noise
 
-    def _solve(self, right: Array, shrinkage: float, full_dimension: int) -> tuple[Array, float]:
+    def _solve(
+        self, right: Array, shrinkage: float, full_dimension: int, with_noise: bool
+    ) -> tuple[Array, float]:
         """(N S_w + its ridge)^-1 right, through the smaller side, and the freedom that `mean_noise` takes.
 
         With no shrinkage, null directions drop out.
@@ -131,7 +136,7 @@ class Scatter(Component):
         ridge = shrinkage * np.trace(square) / full_dimension
         square[np.diag_indices_from(square)] += ridge
         factor, freedom = cho_factor(square.T, overwrite_a=True, check_finite=False), 0.0
-        if np.ptp(self.counts_[self.counts_ > 0]):
+        if with_noise:
             inverse = np.triu(dtrtri(factor[0])[0])
             freedom = len(square) - ridge * np.vdot(inverse, inverse)
         if self._is_summed:

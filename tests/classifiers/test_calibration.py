@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
@@ -117,12 +116,12 @@ def test_the_noise_in_a_mean_is_the_true_covariance_whitened(d):
     deviations = X - np.stack([X[y == k].mean(axis=0) for k in range(3)])[y]
     within = deviations.T @ deviations / len(X)
     shrunk = (within + 0.5 * np.trace(within) / d * np.eye(d)) / 1.5
-    noise = Scatter(3, d).start().add(X, y).discriminants(0.5, d)[2]
+    noise = Scatter(3, d).start().add(X, y).discriminants(0.5, d, True)[2]
     assert noise == pytest.approx(np.linalg.inv(shrunk).diagonal() @ spreads**2, rel=0.05)
     fit = tuning_folds(y, None)[0][0]
     in_fold = principal_folds(X, y, None)[0].whitened_products(d, 0.5, d)[2] * np.bincount(y[fit])
     assert_allclose(
-        1.5 * in_fold, Scatter(3, d).start().add(X[fit], y[fit]).discriminants(0.5, d)[2], rtol=1e-6
+        1.5 * in_fold, Scatter(3, d).start().add(X[fit], y[fit]).discriminants(0.5, d, True)[2], rtol=1e-6
     )
 
 

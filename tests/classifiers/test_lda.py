@@ -82,6 +82,18 @@ def test_partial_fit_equals_fit(d):
     assert_allclose(posteriors(streamed, test), posteriors(PLDA(0.1).fit(X, y), test), atol=1e-9)
 
 
+def test_learned_weights_of_a_large_balanced_set_are_those_of_release_0_3():
+    X, y, _ = sample(counts=(100,) * 15, d=40)
+    assert_allclose(PLDA().fused([10, 30], "auto").fit(X, y).weights_, [1.01736391, 0.98263609], rtol=1e-6)
+
+
+def test_partial_fit_follows_the_priors():
+    X, y, test = sample()
+    equal, training = (LDA(0.1, priors=priors).partial_fit(X, y) for priors in ("equal", "training"))
+    assert_allclose(equal.class_scores(test), LDA(0.1).fit(X, y).raw_scores(test), atol=1e-9)
+    assert_allclose(training.class_scores(test), equal.class_scores(test) + np.log(np.bincount(y) / 26))
+
+
 def test_refusals():
     X, y, _ = sample(d=300)
     with pytest.raises(LvsglsError, match="first batch too"):

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from lvsgls import LDA, LinearSVM, LvsglsError
+from lvsgls.pipeline.channel import derived_key
 from lvsgls.reduction.reducer import RegionReducer
 from lvsgls.reduction.stage import fit_reduction
 from lvsgls.storage.cache import Cache
-from lvsgls.storage.state import state_digest
 from tests.classifiers.test_calibration import NearestMean
 from tests.reduction.test_reduction import sample
 
@@ -36,7 +36,7 @@ def test_a_cache_hit_asks_for_no_encodings(tmp_path, maps, pca):
             pca,
             lambda: calls.append(1) or F,
             y,
-            remember=lambda values, compute: cache.remember(state_digest(*values), compute),
+            remember=lambda values, compute: cache.remember(derived_key("sample", *values), compute),
         )
 
     first, second = run(), run()
