@@ -7,11 +7,10 @@ import argparse
 import shutil
 from pathlib import Path
 
-from lvsgls.cli.configs import opened
-from lvsgls.cli.plan import make_plan
-
 from experiments.doc_tables import REFERENCE, rewrite_docs
 from lvsgls.cli.main import main as lvsgls
+from lvsgls.config.configs import opened
+from lvsgls.config.plan import make_plan
 from lvsgls.reporting.report import write_report
 from lvsgls.reporting.results import load_results
 

@@ -10,11 +10,11 @@ outputs/search_best/, so the search resumes.
 from pathlib import Path
 
 import numpy as np
-from lvsgls.cli.configs import opened
-from lvsgls.cli.plan import make_plan
 from tuning import Log, gram_matrix, training_images
 
 from lvsgls.classifiers.channels import climb, soft_accuracy
+from lvsgls.config.configs import opened
+from lvsgls.config.plan import make_plan
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor

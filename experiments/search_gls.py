@@ -21,7 +21,7 @@ from lvsgls.classifiers.base import AUTO_SHRINKAGES
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.parallel import parallel_map, threads
 from lvsgls.data.dataset import DatasetSettings, load_dataset
-from lvsgls.data.splits import split
+from lvsgls.data.splits import splits
 from lvsgls.descriptors.hog import HOG
 from lvsgls.descriptors.self_similarity import SelfSimilarity
 from lvsgls.descriptors.sift_cell import SiftCell
@@ -203,7 +203,7 @@ ROUNDS: list[tuple[str, str, Settings, list[Settings]]] = [
 def training_images(name: str, color: bool) -> tuple[list[Floats], Array]:
     settings = DatasetSettings(name, train=TRAINING[name])
     dataset = load_dataset(settings)
-    train, _ = split(dataset, settings, SEED, trial=0)
+    train, _ = splits(dataset, settings, SEED, trial=0)[0][:2]
     return parallel_map(lambda i: dataset.sources[i].load(settings.max_side, color), train), dataset.labels[
         train
     ]

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lvsgls.pipeline.features import Training, fit_channels
-from sklearn.base import clone
 
 from lvsgls.classifiers import sparse_gram
 from lvsgls.classifiers.dual import one_against_rest
@@ -15,11 +13,10 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.validation import validation_folds
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.sources import Source
-from lvsgls.data.splits import split
+from lvsgls.data.splits import splits
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
-from lvsgls.pipeline.channel import Channel
-from lvsgls.storage.cache import NoCache
+from lvsgls.pipeline.image_encoder import ImageEncoder
 
 TUNING_SEED = 1000
 
@@ -28,15 +25,14 @@ def training_images(name: str, train: int | None = None) -> tuple[list[Source], 
     """The training side of the tuning seed's split."""
     settings = DatasetSettings(name, train=train)
     dataset = load_dataset(settings)
-    rows = split(dataset, settings, TUNING_SEED, 0)[0]
+    rows = splits(dataset, settings, TUNING_SEED, 0)[0].train
     return [dataset.sources[row] for row in rows], dataset.labels[rows]
 
 
 def gram_matrix(descriptor: Descriptor, encoder: Encoder, sources: Sequence[Source]) -> Floats:
     """Of an encoder that uses no labels, fitted to these sources."""
-    training = Training(sources, np.zeros(len(sources), int), None, TUNING_SEED, ())
-    channel = Channel(descriptor, clone(encoder), 300)
-    return sparse_gram.gram_matrix(fit_channels([channel], training, NoCache())[0])
+    model = ImageEncoder(descriptor, encoder, min_side=None, random_state=TUNING_SEED)
+    return sparse_gram.gram_matrix(model.fit_transform(sources))
 
 
 def validated_accuracy(matrix: Floats, labels: Array, cost: float = 10) -> float:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lvsgls.cli.configs import opened
-from lvsgls.cli.plan import make_plan
-
 from experiments.benchmarks import processes
+from lvsgls.config.configs import opened
+from lvsgls.config.plan import make_plan
 from lvsgls.data.dataset import load_dataset
-from lvsgls.data.splits import split
+from lvsgls.data.splits import splits
 
 THREADS = 2
 _MASS_PER_NORM = 6.0  # VLFeat reports a descriptor's l1 mass, which is typically this many times its l2 norm
@@ -25,7 +24,7 @@ def _peer(line: str) -> processes.Run:
     task["floor_per_mass"] = 1 / (_MASS_PER_NORM * settings["descriptor.contrast_floor"])
     task["lvs"] = {key: settings[f"descriptor.{key}"] for key in ("size", "rule", "type")}
     task |= {"words": settings["encoder.words"], "threads": THREADS}
-    for side, rows in zip(("train", "test"), split(dataset, job.dataset, job.seed, 0), strict=True):
+    for side, rows in zip(("train", "test"), splits(dataset, job.dataset, job.seed, 0)[0][:2], strict=True):
         task |= {
             side: [dataset.sources[row].path for row in rows],
             f"{side}_labels": dataset.labels[rows].tolist(),

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lvsgls.cli.configs import opened
-from lvsgls.cli.plan import make_plan
 from PIL import Image
 
 import lvsgls
 from experiments.benchmarks import processes
 from experiments.benchmarks.stages import seconds
+from lvsgls.config.configs import opened
+from lvsgls.config.plan import make_plan
 from lvsgls.core.parallel import available_cores
 from lvsgls.data.demo import demo_images
 

@@ -85,7 +85,7 @@ def _shown(job: Job, key: str, point: Point) -> Any:
 def _with_intervals(
     point: Point, intervals: dict[str, Interval], build: Callable[[Point], Job]
 ) -> tuple[Job, dict[str, list[str]]]:
-    """The job at the intervals' low ends, and the settings that each interval drives: those that differ at its high end."""
+    """The job at the intervals' low ends, and the settings that each interval drives."""
     lows = point | {key: interval.low for key, interval in intervals.items()}
     job, driven = build(lows), {}
     for key, interval in intervals.items():

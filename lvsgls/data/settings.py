@@ -1,6 +1,5 @@
 """The settings of a data set."""
 
-
 import os
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal

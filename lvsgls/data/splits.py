@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from lvsgls.data.dataset import Dataset
     from lvsgls.data.settings import DatasetSettings
 
-__all__ = ["Split", "distinct_images", "has_folds", "split", "split_notes", "splits", "units"]
+__all__ = ["Split", "distinct_images", "has_folds", "split_notes", "splits", "units"]
 
 _USUAL_TRAIN = {"demo": 0.5, "scene15": 100, "caltech101": 30, "folder": 0.7}
 _GROUP_ATTEMPTS = 50
@@ -56,11 +56,6 @@ def splits(dataset: Dataset, settings: DatasetSettings, seed: int, trial: int) -
     else:
         train, test = _from_given(dataset, settings, drawn[sides == TRAIN], drawn[sides == TEST])
     return [Split(np.sort(train), np.sort(test), None, np.sort(drawn[sides == VALIDATION]))]
-
-
-def split(dataset: Dataset, settings: DatasetSettings, seed: int, trial: int) -> tuple[Array, Array]:
-    """The (training, test) indices of a trial's first split."""
-    return splits(dataset, settings, seed, trial)[0][:2]
 
 
 def has_folds(dataset: Dataset, settings: DatasetSettings) -> bool:

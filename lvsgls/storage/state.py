@@ -16,7 +16,8 @@ from lvsgls.core.arrays import Array
 from lvsgls.core.calls import is_function
 from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.registry import stored_class
+from lvsgls.core.references import is_reference
+from lvsgls.core.registry import KINDS, stored_class
 from lvsgls.storage.estimators import dumped, is_scikit_learns, loaded
 from lvsgls.storage.files import atomic_path
 
@@ -118,6 +119,8 @@ def revived(value: Any, arrays: Any, code: Sequence[Any] = ()) -> Any:
             cls = stored_class(value["class"]) if "class" in value else given_class(value["of"])
             if not issubclass(cls, Component):
                 raise LvsglsError(f"{cls.__name__} is not a part of lvsgls, so it cannot be loaded.")
+            if any(is_reference(settings.get(key)) for key in (*cls.code_fields, *KINDS)):
+                raise LvsglsError("A stored component names code to import, which is never done.")
             component = cls(**named(settings))
             for name, item in named(fitted).items():
                 if not component.is_built_in() or (name.endswith("_") and not name.startswith("_")):

@@ -3,7 +3,7 @@ import numpy as np
 from lvsgls.classifiers.lda import LDA
 from lvsgls.data.dataset import DatasetSettings, load_dataset
 from lvsgls.data.demo import demo_images
-from lvsgls.data.splits import split
+from lvsgls.data.splits import splits
 from lvsgls.descriptors.hog import hog
 from lvsgls.encoders.regions import GLC, GLS, Mean
 
@@ -13,7 +13,7 @@ def test_the_demo_is_labelled_as_synthetic_and_splits_in_half():
     dataset = load_dataset(settings)
     assert dataset.summary["synthetic"] and "synthetic" in dataset.summary["notes"][0]
     assert (len(dataset.classes), dataset.summary["duplicates"]) == (8, 0)
-    assert list(map(len, split(dataset, settings, 0, 0))) == [160, 160]
+    assert list(map(len, splits(dataset, settings, 0, 0)[0][:2])) == [160, 160]
 
 
 def test_the_images_are_fixed_and_more_leave_the_first_alone():
@@ -30,7 +30,7 @@ def test_brightness_and_contrast_tell_little_of_the_class():
 def test_spatial_information_ranks_the_methods_and_none_is_perfect():
     settings = DatasetSettings()
     dataset = load_dataset(settings)
-    train, test = split(dataset, settings, 0, 0)
+    train, test = splits(dataset, settings, 0, 0)[0][:2]
     descriptors = [hog(source.load()) for source in dataset.sources]
     scores = []
     for encoder in (Mean(), GLC(), GLS()):

@@ -1,12 +1,10 @@
 import importlib
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from lvsgls import Custom, ImageClassifier, LvsglsError, Mean
-from lvsgls.core.digests import digest, digest_values
 from tests.pictures import striped_images
 
 IMAGES, LABELS = striped_images()
@@ -34,12 +32,6 @@ def fitted(reference, cache=True, **settings):
     return ImageClassifier(Custom(reference, **settings), encoder, "lda", cache=cache).fit(IMAGES, LABELS)
 
 
-def test_the_fingerprint_is_that_of_stored_result_folders(tmp_path):
-    descriptor = Custom(function(tmp_path, "powers.POWER", "POWER = 2"))
-    sources = [digest((tmp_path / name).read_bytes()) for name in ("mine.py", "powers.py")]
-    assert descriptor.fingerprint() == digest_values(digest(descriptor.probe().tobytes()), sources)
-
-
 def test_a_model_keeps_its_function_when_the_file_is_edited(tmp_path):
     model, unseen = fitted(function(tmp_path, "2")), [image[::-1] for image in IMAGES[:3]]
     expected = fitted(function(tmp_path, "2"), cache=False).features(unseen)
@@ -65,7 +57,6 @@ def test_a_helper_that_another_folders_hides_is_refused(tmp_path):
         fitted(function(tmp_path / "second", "powers.POWER", "POWER = 3"))
 
 
-def test_arguments_that_are_not_plain_values_only_forgo_the_cache(tmp_path):
-    model = fitted(function(tmp_path, "2"), arguments={"weights": Path("weights.npy")})
-    assert model.features(IMAGES).shape == (24, 2)
-    assert model.channels_[0].descriptor.fingerprint() is None
+def test_any_argument_is_part_of_the_cache_key(tmp_path):
+    models = [fitted(function(tmp_path, "_['power'][0]"), arguments={"power": np.array([p])}) for p in (2, 3)]
+    assert not np.allclose(*(model.features(IMAGES) for model in models))

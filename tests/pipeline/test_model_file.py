@@ -55,13 +55,12 @@ def test_models_of_format_1_still_give_their_scores(classifier):
 def test_a_users_function_is_named_again_and_recognised(tmp_path):
     model = ImageClassifier(gradients, GLS(grid=1), "lda").fit(IMAGES, LABELS)
     model.save(path := tmp_path / "model.npz")
-    assert b"gradients" not in path.read_bytes()
     np.testing.assert_array_equal(
         lvsgls.load_model(path, gradients).class_scores(IMAGES), model.class_scores(IMAGES)
     )
     with pytest.raises(lvsgls.LvsglsError, match="Name it again"):
         lvsgls.load_model(path)
-    with pytest.raises(lvsgls.LvsglsError, match="other descriptors"):
+    with pytest.raises(lvsgls.LvsglsError, match="other output"):
         lvsgls.load_model(path, lambda image: gradients(image)[..., ::-1])
 
 
@@ -99,19 +98,17 @@ def rewrite(path, change=lambda text: text, **members):
 
 
 def test_a_newer_format_is_named(saved):
-    rewrite(saved, lvsgls_model_format=np.array(2))
+    rewrite(saved, lvsgls_model_format=np.array(3))
     with pytest.raises(lvsgls.LvsglsError, match="newer lvsgls"):
         lvsgls.load_model(saved)
 
 
 def test_loading_imports_nothing_that_the_file_names(tmp_path):
     ImageClassifier(gradients, GLS(grid=1), "lda").fit(IMAGES, LABELS).save(path := tmp_path / "model.npz")
-    rewrite(
-        path,
-        lambda text: text.replace('"function": null', f'"function": {json.dumps("colorsys:rgb_to_hls")}'),
-    )
+    named = f'"function": {json.dumps("colorsys:rgb_to_hls")}'
+    rewrite(path, lambda text: text.replace('"function": {"code": 0}', named).replace('["gradients"]', "[]"))
     sys.modules.pop("colorsys", None)
-    with pytest.raises(lvsgls.LvsglsError, match="Name it again"):
+    with pytest.raises(lvsgls.LvsglsError, match="not an lvsgls model"):
         lvsgls.load_model(path)
     rewrite(path, lambda text: text.replace('"LDA"', '"colorsys.rgb_to_hls"'))
     with pytest.raises(lvsgls.LvsglsError, match="not an lvsgls model"):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import lvsgls
+from lvsgls.data.reading import Reading
 from lvsgls.data.sources import as_sources
-from lvsgls.pipeline.channel import Sides
 from lvsgls.storage.cache import NoCache
 from lvsgls.studies.ratio import distance_ratio
 from tests.naive import lvs as naive
@@ -13,7 +13,7 @@ IMAGES = [texture(50 + 9 * seed, 80 - 6 * seed, seed) for seed in range(4)]
 
 
 def ratios(descriptor, images):
-    return distance_ratio(descriptor, as_sources(images), Sides(), 10_000, 0, NoCache())[0]
+    return distance_ratio(descriptor, as_sources(images), Reading(), 10_000, 0, NoCache())[0]
 
 
 @pytest.mark.parametrize(("size", "settings"), [(2, {"type": "B"}), (3, {"rule": "A", "metric": "l1"})])

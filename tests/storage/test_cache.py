@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from lvsgls.pipeline.features import array_shape
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
 from lvsgls.core.meter import metered
+from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source, as_sources
-from lvsgls.pipeline.channel import Sides
+from lvsgls.pipeline.fitting import array_shape
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.cache_folder import cache_folder, stored_files
 from lvsgls.storage.feature_store import FeatureStore
@@ -177,7 +177,7 @@ def test_fits_that_share_a_cache_agree_even_as_they_evict_each_other(cap, monkey
 
 
 def test_probing_a_shape_is_never_counted_as_saved_work(tmp_path):
-    probe = partial(array_shape, HOG(), as_sources([np.eye(40)])[0], Sides(), Cache(tmp_path))
+    probe = partial(array_shape, HOG(), as_sources([np.eye(40)])[0], Reading(), Cache(tmp_path))
     shape = probe()
     with metered() as meter:
         assert probe() == shape

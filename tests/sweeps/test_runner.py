@@ -4,14 +4,15 @@ import sys
 
 import numpy as np
 import pytest
-from lvsgls.studies.runner import Runner
-from lvsgls.studies.sharing import SharedPasses
 
-from lvsgls.data.dataset import DatasetSettings
+from lvsgls.config.configs import opened
+from lvsgls.config.plan import make_plan
 from lvsgls.encoders.regions import Mean
-from lvsgls.studies import runner as runner_module
 from lvsgls.studies.job import Job
 from lvsgls.studies.records import Record, declare_inputs, read_details, read_records, write_record
+from lvsgls.sweeps import runner as runner_module
+from lvsgls.sweeps.runner import Runner
+from lvsgls.sweeps.sharing import SharedPasses
 from tests.pictures import write_folder
 
 SOURCE = "import numpy, {0}\ndef describe(image): return numpy.dstack([image, image**{0}.POWER])\n"
@@ -19,11 +20,18 @@ SOURCE = "import numpy, {0}\ndef describe(image): return numpy.dstack([image, im
 
 @pytest.fixture
 def make_job(tmp_path):
-    dataset = DatasetSettings("folder", write_folder(tmp_path / "pictures"))
+    root = write_folder(tmp_path / "pictures")
 
-    def make(descriptor, trials=1, **encoder):
-        channel = {"descriptor": descriptor, "encoder": {"name": "mean", "grid": 1, "pca": None} | encoder}
-        return Job(dataset, [channel], {"name": "lda"}, trials=trials)
+    def make(descriptor, trials=1, grid=1):
+        words = [
+            f"dataset.root={root}",
+            *descriptor,
+            "encoder=mean",
+            f"encoder.grid={grid}",
+            f"trials={trials}",
+        ]
+        with opened() as configs:
+            return make_plan(words, configs).jobs[0]
 
     return make
 
@@ -38,7 +46,7 @@ def custom(tmp_path, monkeypatch):
         helpers.append(f"{name}_helper")
         (tmp_path / f"{name}_helper.py").write_text("POWER = 2")
         (tmp_path / f"{name}.py").write_text(SOURCE.format(f"{name}_helper"))
-        return {"name": "custom", "function": f"{tmp_path / name}.py:describe"}
+        return ["descriptor=custom", f"descriptor.function={tmp_path / name}.py:describe"]
 
     yield write
     for helper in helpers:
@@ -49,9 +57,10 @@ def test_a_worker_files_its_trials_where_the_sweep_looks_unless_the_code_has_cha
     make_job, custom, tmp_path
 ):
     runner = Runner(tmp_path / "out")
-    edited, kept, retrained = (make_job(custom(name)) for name in ("edited", "kept", "retrained"))
+    descriptors = [custom(name) for name in ("edited", "kept", "retrained")]
     (tmp_path / "retrained_helper.py").write_text(f"POWER = len(open({str(tmp_path / 'weights')!r}).read())")
     (tmp_path / "weights").write_text("..")
+    edited, kept, retrained = map(make_job, descriptors)
     for job in (edited, kept, retrained):
         declare_inputs(runner.output, job.inputs(runner.dataset(job)))
     (tmp_path / "edited_helper.py").write_text("POWER = 2 + 1")
@@ -66,7 +75,7 @@ def test_a_worker_files_its_trials_where_the_sweep_looks_unless_the_code_has_cha
     )
     assert runner.is_finished(kept)
     assert "edited_helper.py has changed" in runner.records(edited)[0].error
-    assert "retrained.py:describe has changed" in runner.records(retrained)[0].error
+    assert "The output of custom has changed" in runner.records(retrained)[0].error
     assert not read_records(runner.output)[1]
 
 
@@ -78,11 +87,11 @@ def test_no_trial_is_filed_under_the_code_before_an_edit(make_job, custom, tmp_p
 
 
 def test_a_finished_job_is_built_once_and_its_records_are_read_once(make_job, tmp_path, monkeypatch):
-    Runner(tmp_path / "out").run(make_job({"name": "hog"}, trials=2))
+    Runner(tmp_path / "out").run(make_job(["descriptor=hog"], trials=2))
     calls, model, read = [], Job.model, runner_module.read_record
     monkeypatch.setattr(Job, "model", lambda *arguments: calls.append("model") or model(*arguments))
     monkeypatch.setattr(runner_module, "read_record", lambda path: calls.append("read") or read(path))
-    runner, job = Runner(tmp_path / "out"), make_job({"name": "hog"}, trials=2)
+    runner, job = Runner(tmp_path / "out"), make_job(["descriptor=hog"], trials=2)
     assert all(runner.is_finished(job) for _ in range(3))
     assert calls == ["model", "read", "read"]
 
@@ -94,7 +103,7 @@ def test_one_jobs_crash_in_a_shared_pass_fails_that_job_alone(make_job, tmp_path
         return encode(self, descriptors)
 
     monkeypatch.setattr(Mean, "encode", encode_or_crash)
-    runner, jobs = Runner(tmp_path / "out"), [make_job({"name": "hog"}, grid=grid) for grid in (1, 2)]
+    runner, jobs = Runner(tmp_path / "out"), [make_job(["descriptor=hog"], grid=grid) for grid in (1, 2)]
     passes = SharedPasses(runner, jobs)
     for job in jobs:
         passes.prepare(job)

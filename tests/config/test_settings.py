@@ -3,18 +3,16 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from lvsgls.cli.configs import opened
-from lvsgls.cli.locations import CONF
-from lvsgls.cli.plan import make_plan
-from lvsgls.cli.plots import plot_options
 
-from lvsgls.core.settings import setting_types
-from lvsgls.reporting.options import PlotOptions
-from lvsgls.studies.job import build
+from lvsgls.config.configs import opened
+from lvsgls.config.locations import CONF
+from lvsgls.config.plan import make_plan
+from lvsgls.core.registry import built_in
+from lvsgls.reporting.options import PlotOptions, check_plot_options
 
 
 def options(group):
-    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml")) or sorted(built_in(group))
 
 
 def jobs(line, *more):
@@ -112,7 +110,7 @@ def test_defaults_follow_the_data_set():
 def test_a_key_reaches_only_the_parts_that_have_it():
     assert len(jobs("descriptor=sift,lvs descriptor.size=2,3")) == 3
     (job,) = jobs("channels=[lvs,sift] encoder.words=64 channels.1.encoder.words=32")
-    assert [channel["encoder"]["words"] for channel in job.channels] == [64, 32]
+    assert [encoder.settings["words"] for _, encoder in job.channels] == [64, 32]
 
 
 def test_the_papers_figures_stand_only_beside_the_papers_settings():
@@ -200,14 +198,15 @@ def test_a_users_own_part_may_build_on_ours(cli):
 @pytest.mark.parametrize(
     ("group", "name"), [(g, n) for g in ("descriptor", "encoder", "classifier") for n in options(g)]
 )
-def test_each_config_file_holds_its_classs_settings(group, name):
-    (job,) = jobs(f"dataset=scene15 {group}={name}")
-    part = job.classifier if group == "classifier" else job.channels[0][group]
-    own = yaml.safe_load((CONF / group / f"{name}.yaml").read_text()).keys() - {"name", "suggests"}
-    assert own == setting_types(type(build(group, part))).keys() - {"widths", "weights"}
+def test_python_and_the_command_line_have_the_same_defaults(group, name):
+    (job,) = jobs(f"dataset=scene15 {group}={name}" + " descriptor=hog" * (group != "descriptor"))
+    built = job.named_parts()[group].build()
+    if "layers" in built.get_params():  # which follows from the descriptor
+        built.set_params(layers=None)
+    assert repr(built) == repr(type(built)())
 
 
-@pytest.mark.parametrize("descriptor", sorted(set(options("descriptor")) - {"custom", "arrays"}))
+@pytest.mark.parametrize("descriptor", sorted(set(options("descriptor")) - {"custom", "arrays", "network"}))
 def test_any_descriptor_works_with_any_encoder_and_classifier(sweep, descriptor):
     shortened = "encoder.descriptor_pca=4 encoder.words=6 encoder.grid=2 encoder.samples=600"
     results = sweep(f"descriptor={descriptor} encoder=glob(*) classifier=glob(*) {shortened}")
@@ -215,10 +214,10 @@ def test_any_descriptor_works_with_any_encoder_and_classifier(sweep, descriptor)
     assert results.accuracy.notna().all()
 
 
-@pytest.mark.parametrize("name", options("experiment"))
+@pytest.mark.parametrize("name", sorted(set(options("experiment")) - {"pretrained", "networks"}))
 def test_every_experiment_runs_small_on_the_demo(cli, name):
     small = "dataset=demo dataset.per_class=4 dataset.train=3 dataset.max_side=64 trials=1 report=false output=out"
-    if any("words" in channel["encoder"] for job in jobs(f"experiment={name}") for channel in job.channels):
+    if any("words" in encoder.settings for job in jobs(f"experiment={name}") for _, encoder in job.channels):
         small += " encoder.words=8 encoder.samples=500"
     outcome = cli(f"experiment={name} {small}")
     assert outcome.code == 0, outcome.err
@@ -228,7 +227,8 @@ def test_every_experiment_runs_small_on_the_demo(cli, name):
 
 def plot(line):
     with opened() as configs:
-        return make_plan(line.split(), configs).plot
+        plan = make_plan(line.split(), configs)
+        return check_plot_options(plan.plot, [job.settings() for job in plan.jobs], plan.typed_plot_keys)
 
 
 def test_an_experiments_plot_options_give_way_to_what_is_typed():
@@ -248,9 +248,7 @@ def test_plot_options_may_name_any_outcome_and_setting_of_the_result_folder(swee
     results = sweep("study=ratio descriptor.step=4 ratio.images=3 ratio.queries=5")
     outcomes = results.loc[:, "status":].select_dtypes("number").dropna(axis=1, how="all")
     rows = [{"study": "accuracy"}, {"study": "ratio"}]
-    blank = {f"plot.{name}": None for name in vars(PlotOptions())}
     for name in outcomes.columns.difference(outcomes.filter(regex=r"^version\.").columns):
-        assert plot_options(blank | {"plot.metric": name}, ["plot.metric"], rows).metric == name
+        assert check_plot_options(PlotOptions(metric=name), rows).metric == name
     reference = "encoder=mean,mirror=false,dataset.test=null"
-    found = plot(f"descriptor=hog encoder=gls output=out plot.metric=ratio_apart plot.reference={reference}")
-    assert (found.metric, found.reference) == ("ratio_apart", reference)
+    assert len(sweep(f"descriptor=hog encoder=gls plot.metric=ratio_apart plot.reference={reference}")) == 3

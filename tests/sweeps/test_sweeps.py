@@ -14,12 +14,13 @@ import pytest
 from PIL import Image
 
 import lvsgls
-from lvsgls.studies import budget, records, runner
+from lvsgls.studies import records
+from lvsgls.sweeps import memory, runner
 from tests.pictures import stripes, texture, write_folder
 
 GLS = "descriptor=hog encoder=gls encoder.grid=2"
 LVS = "descriptor=lvs descriptor.step=4 encoder.words=16"
-FOLDER = "dataset.root=pictures report=false output=out"
+FOLDER = "dataset.root=pictures dataset.min_side=null report=false output=out"
 
 
 def test_a_sweep_has_a_row_for_each_configuration_and_trial_on_shared_splits(sweep):
@@ -151,7 +152,7 @@ def test_a_dry_run_lists_the_jobs_and_writes_nothing(cli):
 
 
 def test_a_job_that_cannot_fit_is_refused_before_any_job_runs(cli, monkeypatch):
-    monkeypatch.setattr(budget, "memory_limit", lambda: 2e9)
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2e9)
     outcome = cli(f"{FOLDER} descriptor=hog encoder.grid=2,400")
     assert outcome.code == 2
     assert "Lower encoder.grid" in outcome.err
