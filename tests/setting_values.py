@@ -60,8 +60,9 @@ def named_values(hint):
     ]
 
 
-def other_values(hint, current):
-    """Ordinary values that fit the annotation and are not `current`."""
+def other_values(cls, name, current):
+    """Ordinary values of a setting, other than `current`."""
+    hint = offered(cls)[name]
     if isinstance(current, list | tuple):
         numbers = [current[:1], current[::-1]]
     elif isinstance(current, bool) or not isinstance(current, int | float):
@@ -70,7 +71,9 @@ def other_values(hint, current):
         numbers = [2 * current, current + 2, current // 2, 1]
     else:
         numbers = [2 * current, current / 2, 30 * current, 0.0] if current else [0.5, 2.0]
-    values = named_values(hint) + [number for number in numbers if fits(number, hint)]
+    values = [*named_values(hint), *about(cls, name).values] + [
+        number for number in numbers if fits(number, hint)
+    ]
     return [value for value in dict.fromkeys(values) if value != current]
 
 

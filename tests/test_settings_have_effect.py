@@ -70,7 +70,7 @@ def faults(kind, start):
     switches = [
         {name: value}
         for name, hint in hints.items()
-        for value in other_values(hint, getattr(start, name))
+        for value in other_values(type(start), name, getattr(start, name))
         if value in (0, 1, *named_values(hint)) or isinstance(getattr(start, name), str)
     ]
     assert output({}) is not REFUSED
@@ -79,7 +79,7 @@ def faults(kind, start):
             continue
         part = clone(start).set_params(**context)
         for name in (name for name in hints if name not in context):
-            values = other_values(hints[name], getattr(part, name))
+            values = other_values(type(part), name, getattr(part, name))
             assert values, f"other_values knows no value for {name}"
             outputs = (output(context | {name: value}) for value in values)
             unchanged = (same(before, after) for after in outputs if after is not REFUSED)
@@ -107,8 +107,8 @@ def test_an_inner_descriptor_keeps_its_settings(holder, place):
     for cls in built_in("descriptor"):
         inner = small("descriptor", cls)
         output = runner("descriptor", holder(**{place: inner}))
-        for name, hint in plain_settings(inner).items():
-            outputs = (output({f"{place}__{name}": v}) for v in other_values(hint, getattr(inner, name)))
+        for name in plain_settings(inner):
+            outputs = (output({f"{place}__{name}": v}) for v in other_values(cls, name, getattr(inner, name)))
             if name not in inner.idle_settings() and all(same(output({}), after) for after in outputs):
                 ignored.append(f"{cls.name}.{name}")
     assert not ignored
