@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
+from lvsgls.storage.locks import locked
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,10 @@ def fetch(name: str) -> Path:
     target = data_home() / name
     if _is_there(target):
         return target
-    from filelock import FileLock
-
     staging = target.with_name(f".{name}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(target.with_name(f".{name}.lock")):
+        with locked(target.with_name(f".{name}.lock")):
             if not _is_there(target):
                 shutil.rmtree(staging, ignore_errors=True)  # left by a process that was killed
                 try:

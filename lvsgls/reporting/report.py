@@ -15,7 +15,6 @@ import jinja2
 import matplotlib.style
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 from PIL import Image
 
 from lvsgls.core.arrays import Array
@@ -36,6 +35,7 @@ from lvsgls.reporting.statistics import ablate
 from lvsgls.reporting.style import STYLE
 from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of, outcome_numbers
 from lvsgls.storage.files import atomic_path
+from lvsgls.storage.locks import locked
 from lvsgls.studies.metrics import CLASSIFICATION, HEADLINES
 from lvsgls.studies.predictions import COLUMN
 
@@ -107,7 +107,7 @@ def write_report(
         settings=tables.settings_table(results),
     )
     output.mkdir(parents=True, exist_ok=True)
-    with FileLock(output / ".lock"):
+    with locked(output / ".lock"):
         publish(output, files | {PAGE: _bytes(page)}, dropped=report_files(output))
         with atomic_path(output / _OPTIONS) as partial:
             partial.write_text(json.dumps(asdict(kept), indent=1, default=list) + "\n", "utf-8")

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
@@ -17,6 +16,7 @@ from lvsgls.reporting.output import RESULTS, SUPERSEDED, publish
 from lvsgls.reporting.results_file import read_results_file
 from lvsgls.reporting.saved import load_arrays
 from lvsgls.reporting.spreadsheet import csv_bytes, write_csv
+from lvsgls.storage.locks import locked
 from lvsgls.studies.metrics import OUTCOME_GROUPS, trial_metrics
 from lvsgls.studies.naming import GROUPS, typed
 from lvsgls.studies.records import Record, read_records
@@ -64,7 +64,7 @@ def load_results(*folders: str | PathLike[str]) -> pd.DataFrame:
 def write_results(output: Path) -> pd.DataFrame:
     """Collect a folder's records into results.csv, and those of earlier data or code into superseded.csv."""
     output.mkdir(parents=True, exist_ok=True)
-    with FileLock(output / ".lock"):  # or a job that read fewer records might write last
+    with locked(output / ".lock"):  # or a job that read fewer records might write last
         collected = [_rows(output, records) for records in read_records(output)]
         current, superseded = (_tidy(*table) for table in collected)
         files = {RESULTS: frame_bytes(current.drop(columns="record", errors="ignore"))}

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from filelock import FileLock
 
 from lvsgls.core.digests import digest, digest_values
 from lvsgls.core.meter import count, note_time_saved, stage
 from lvsgls.storage.cache_folder import cache_folder, size_cap, stored_files
 from lvsgls.storage.feature_store import FeatureStore
+from lvsgls.storage.locks import locked
 from lvsgls.storage.state import Unstorable, read_state, write_state
 
 Value = TypeVar("Value")
@@ -79,8 +79,8 @@ class Cache:
         with ExitStack() as held:
             with stage("cache_load"):
                 if (found := _read(path, code)) is None and self.free_bytes() > 0:
-                    with suppress(OSError, NotImplementedError):
-                        held.enter_context(FileLock(path.with_suffix(".lock")))
+                    with suppress(OSError):
+                        held.enter_context(locked(path.with_suffix(".lock")))
                     found = _read(path, code)
             if found is not None:
                 count("cache_hits")

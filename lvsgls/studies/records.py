@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.storage.files import atomic_path
+from lvsgls.storage.locks import locked
 from lvsgls.studies.record_migrations import from_format_1
 
 FORMAT = 2
@@ -113,7 +113,7 @@ def _present_inputs(output: Path) -> dict[str, str]:
 def declare_inputs(output: Path, inputs: Mapping[str, str]) -> None:
     """Note the present fingerprints. Records computed from other ones become superseded."""
     output.mkdir(parents=True, exist_ok=True)
-    with FileLock(output / ".lock"), atomic_path(output / "inputs.json") as partial:
+    with locked(output / ".lock"), atomic_path(output / "inputs.json") as partial:
         earlier = {name: value for name, value in _present_inputs(output).items() if name not in inputs}
         partial.write_text(json.dumps({**earlier, **inputs}, indent=1), "utf-8")
 
