@@ -23,6 +23,7 @@ from .descriptors.lbp import LBP as LBP, lbp as lbp, lbp_codes as lbp_codes
 from .descriptors.lvs import LVS as LVS, lvs as lvs
 from .descriptors.lvs_angles import LVSAngles as LVSAngles, lvs_angles as lvs_angles
 from .descriptors.multiscale_sift import MultiscaleSIFT as MultiscaleSIFT, multiscale_sift as multiscale_sift
+from .descriptors.network import Network as Network
 from .descriptors.paired import Paired as Paired, paired as paired
 from .descriptors.phog import PHOG as PHOG, phog as phog, phog_pyramid as phog_pyramid
 from .descriptors.pixel_patches import PixelPatches as PixelPatches, pixel_patches as pixel_patches

@@ -43,6 +43,8 @@ class Descriptor(Component):
 
     worth_caching: ClassVar[bool] = True
     reads_arrays: ClassVar[bool] = False  # its inputs are saved descriptors, and not images
+    sets_own_size: ClassVar[bool] = False  # it resizes images itself, so max_side and min_side pass it by
+    unrecorded: ClassVar[Sequence[str]] = ()  # settings that say where it runs, and not what it gives
 
     @property
     def needs_color(self) -> bool:
@@ -115,9 +117,13 @@ class Descriptor(Component):
         """Of a user's code on the test image, for it may read files or call libraries that we cannot see."""
         return self._probed()[0] if self._computes_by_outside_code() else ""
 
+    def resources(self) -> dict[str, str]:
+        """A digest of each file that its output depends on, by name. Trials made with another are superseded."""
+        return {}
+
     def identity(self) -> str | None:
         code = super().identity()
-        return code and code + self.output_digest()
+        return code and code + self.output_digest() + "".join(self.resources().values())
 
     def signature(self) -> Array | None:
         """A little of its output on a fixed input, by which a user's code is known on another processor."""

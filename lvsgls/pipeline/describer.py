@@ -1,6 +1,6 @@
 """Several descriptors of one input, with nothing decoded or computed twice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -11,13 +11,25 @@ from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor, TooSmall
 from lvsgls.descriptors.neighborhood import Neighborhood
+from lvsgls.descriptors.network import Network
+from lvsgls.descriptors.paired import Paired, paired
 from lvsgls.descriptors.saved_arrays import SavedArrays
 from lvsgls.pipeline.channel import Channel, descriptor_key, input_digest
 from lvsgls.pipeline.image_loop import timed_call, wall_seconds
+from lvsgls.pipeline.network_maps import NetworkMaps, network_maps, read_for
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.feature_store import FeatureStore
 
 Known = dict[Any, tuple[Floats, float]]
+
+
+def networks_in(descriptor: Descriptor) -> list[Network]:
+    """The networks that a `Describer` runs for it. One inside a user's own descriptor is run by that."""
+    if isinstance(descriptor, Neighborhood):
+        return networks_in(descriptor.base)
+    if type(descriptor) is Paired:
+        return networks_in(descriptor.first) + networks_in(descriptor.second)
+    return [descriptor] if type(descriptor) is Network else []
 
 
 class Describer:
@@ -28,6 +40,8 @@ class Describer:
         self.links = {id(link): link for descriptor in descriptors for link in descriptor.lineage()}
         self.keys = {number: descriptor_key(link, reading) for number, link in self.links.items()}
         self.stores: dict[str, FeatureStore] = {}
+        self.networks = [network for descriptor in descriptors for network in networks_in(descriptor)]
+        self.maps: dict[int, NetworkMaps] = {}
         self.computed: list[None] = []  # one item for each array computed; appending is atomic
         self.saved: list[float] = []  # the seconds of each array read from the cache
 
@@ -41,6 +55,16 @@ class Describer:
             yield
         count("descriptor_arrays", len(self.computed))
         note_time_saved(wall_seconds(self.saved))
+
+    def run_networks(self, needs: Iterable[tuple[Descriptor, Sequence[Source]]], cache: Cache) -> None:
+        """Make ready, in batches, the networks' layers that these descriptors will want of these images."""
+        wanted: dict[NetworkMaps, list[Source]] = {}
+        for descriptor, sources in needs:
+            for network in networks_in(descriptor) if sources else ():
+                self.maps = self.maps or network_maps(self.networks, self.reading.intensity, cache)
+                wanted.setdefault(self.maps[id(network)], []).extend(sources)
+        for maps, sources in wanted.items():
+            maps.provide(sources)
 
     def array(self, descriptor: Descriptor, source: Source, known: Known) -> Floats:
         """The descriptor array. `known` holds what has been computed for this source so far."""
@@ -65,6 +89,19 @@ class Describer:
     def _compute(self, descriptor: Descriptor, source: Source, known: Known) -> tuple[Floats, float]:
         if isinstance(descriptor, SavedArrays):
             return timed_call(descriptor.read, source)
+        if type(descriptor) is Network:
+            maps = self.maps.get(id(descriptor))
+            if found := maps and maps.get(descriptor.layer, source):
+                return found
+            return timed_call(
+                lambda: descriptor.compute(read_for(descriptor, source, self.reading.intensity))
+            )
+        if type(descriptor) is Paired and networks_in(descriptor):
+            arrays, seconds = zip(
+                *(self.timed_array(part, source, known) for part in (descriptor.first, descriptor.second)),
+                strict=True,
+            )
+            return timed_call(paired, *arrays, before=sum(seconds))
         image = ("image", descriptor.needs_color)
         if isinstance(descriptor, Neighborhood):
             try:

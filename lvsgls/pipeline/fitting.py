@@ -17,7 +17,7 @@ from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.pipeline.batch import Batch, Reducer
 from lvsgls.pipeline.channel import Channel, derived_key, descriptor_key, input_digest
-from lvsgls.pipeline.describer import Describer
+from lvsgls.pipeline.describer import Describer, networks_in
 from lvsgls.pipeline.image_loop import for_each
 from lvsgls.pipeline.sampling import sample_descriptors
 from lvsgls.storage.cache import Cache
@@ -47,6 +47,7 @@ def _measured(
     def shape() -> list[int]:
         found: list[int] = []
         describer = Describer([descriptor], reading)
+        describer.run_networks([(descriptor, [source])], cache)
         for_each(
             [source], [0], lambda _: found.extend(measure(describer.array(descriptor, source, {})).shape), ""
         )
@@ -113,11 +114,12 @@ def learn_encoders(channels: Sequence[Channel], training: Training, cache: Cache
                 channel.encoding_key(), "learned", batch.digest(channel), labels, training.seed
             )
     drawn: dict[Channel, dict[int, Floats]] = {}
+    sharing = [channel for channel in channels if networks_in(channel.descriptor)]
 
     def learn(channel: Channel) -> dict[str, Any]:
         if channel not in drawn:
             lacking = [other for other, key in keys.items() if other is channel or not cache.holds(key)]
-            found = sample_descriptors(lacking, training.sources, training.seed, cache)
+            found = sample_descriptors(lacking, training.sources, training.seed, cache, sharing)
             drawn.update(zip(lacking, found, strict=True))
         encoder, samples = clone(channel.encoder), drawn.pop(channel)
         labels = None if training.labels is None else training.labels[list(samples)]

@@ -35,26 +35,38 @@ def joint_type(kinds: Iterable[type[LvsglsError]]) -> type[LvsglsError]:
 
 
 def for_each(
-    sources: Sequence[Source], rows: Sequence[int], work: Callable[[int], object], title: str
+    sources: Sequence[Source],
+    rows: Sequence[int],
+    work: Callable[[int], Result],
+    title: str,
+    then: Callable[[list[Result]], object] | None = None,
+    batch_size: int = 1,
 ) -> None:
-    """Call `work(row)` on all threads. A bad input does not stop the rest: all are named at the end."""
+    """Call `work(row)` on all threads. A bad input does not stop the rest: all are named at the end.
+
+    `then` takes the results of `batch_size` rows at a time. Those batches do not depend on the thread count.
+    """
     faults: dict[str, type[LvsglsError]] = {}
 
     def run(batch: slice) -> None:
+        results = []
         for row in rows[batch]:
             try:
-                work(row)
+                results.append(work(row))
             except LvsglsError as error:
                 name = sources[row].path or sources[row].name
                 faults[str(error) if name in str(error) else f"{name}: {error}"] = type(error)
+        if then and results:
+            then(results)
         advance(batch.stop - batch.start)
 
     with progress(title, len(rows)) as advance:
         workers, timed = thread_count(), []
-        if workers > _FEW_THREADS and len(rows) > 16 * workers:
+        if not then and workers > _FEW_THREADS and len(rows) > 16 * workers:
             timed = [timed_call(run, slice(row, row + 1))[1] for row in range(5)]
             workers = min(workers, max(_FEW_THREADS, round(median(timed) / _PYTHON_SECONDS)))
-        batches = chunks(len(rows) - len(timed), max(1, min(8, len(rows) // (8 * workers))))
+        size = batch_size if then else max(1, min(8, len(rows) // (8 * workers)))
+        batches = chunks(len(rows) - len(timed), size)
         with threads(workers):
             parallel_map(run, [slice(part.start + len(timed), part.stop + len(timed)) for part in batches])
     if faults:

@@ -15,15 +15,20 @@ _SAMPLED_IMAGES = 500  # more would mean decoding most training images twice, fo
 
 
 def sample_descriptors(
-    channels: Sequence[Channel], sources: Sequence[Source], seed: int, cache: Cache
+    channels: Sequence[Channel],
+    sources: Sequence[Source],
+    seed: int,
+    cache: Cache,
+    others: Sequence[Channel] = (),
 ) -> list[dict[int, Floats]]:
     """For each channel, about `encoder.sample_size()` random descriptors, by their source's number.
 
     An image is decoded once for all. Neither the other channels nor the sources' order plays a part.
+    A network also keeps the layers that `others` will want, so that it need not see these images again.
     """
     order = sorted(range(len(sources)), key=lambda row: digest_values(sources[row].digest, seed))
     sources = [sources[row] for row in order]
-    describer = Describer([channel.descriptor for channel in channels], channels[0].reading)
+    describer = Describer([channel.descriptor for channel in (*channels, *others)], channels[0].reading)
     samples = [dict[int, Floats]() for _ in channels]
 
     def draw(row: int) -> None:
@@ -42,5 +47,8 @@ def sample_descriptors(
                 if sum(map(len, parts.values())) < 0.9 * channel.encoder.sample_size()
             ]
             if lacking:
+                describer.run_networks(
+                    [(channel.descriptor, sources[batch]) for channel, _ in lacking], cache
+                )
                 for_each(sources, range(batch.start, batch.stop), draw, "Sampling descriptors")
     return [{order[row]: parts[row] for row in range(len(parts))} for parts in samples]

@@ -17,6 +17,7 @@ from lvsgls.data.dataset import Dataset
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.descriptors.custom import Custom
 from lvsgls.pipeline.model import ImageClassifier
+from lvsgls.pipeline.network_maps import keep_maps_while
 from lvsgls.studies.part import Part
 
 # Recorded only where they are set, for most runs have no use for them.
@@ -89,11 +90,29 @@ class Job:
             settings |= part.flat(prefix, with_idle)
         settings |= {f"ratio.{key}": value for key, value in vars(self.ratio).items()}
         settings |= {"weights": self.weights, "mirror": self.mirror, "seed": self.seed, "label": self.label}
-        return (
-            settings
-            if with_idle
-            else {key: value for key, value in settings.items() if not self._is_idle(key)}
-        )
+        if with_idle:
+            return settings
+        passed_over = self._passed_over()
+        return {
+            key: value for key, value in settings.items() if not (self._is_idle(key) or key in passed_over)
+        }
+
+    def _passed_over(self) -> set[str]:
+        """The settings that its descriptors leave unrecorded, and the size limits if no descriptor heeds them."""
+        keys, sizes_itself = set(), []
+        for prefix, part in self.named_parts().items():
+            if part.kind == "descriptor":
+                built = {each: each.build() for each in part.with_inner() if each.kind == "descriptor"}
+                keys |= {
+                    f"{prefix}.{name}"
+                    for name, (owner, key) in part.slots().items()
+                    if owner in built and key in built[owner].unrecorded
+                }
+                sizes_itself += [
+                    each.is_built_in() and (each.sets_own_size or len(each.lineage()) > 1)
+                    for each in built.values()
+                ]
+        return keys | ({"dataset.max_side", "dataset.min_side"} if all(sizes_itself) else set())
 
     def _is_idle(self, key: str) -> bool:
         is_idle = {
@@ -128,6 +147,7 @@ class Job:
 
     def model(self, trial: int = 0, cache: bool = False) -> ImageClassifier:
         """The unfitted model of one trial."""
+        keep_maps_while(self)
         return ImageClassifier(
             channels=[(descriptor.build(), encoder.build()) for descriptor, encoder in self.channels],
             classifier=self.classifier.build(),
@@ -145,6 +165,10 @@ class Job:
     def _components(self) -> list[tuple[Part, Any]]:
         return [(part, part.build()) for part in self.parts() if part.kind != "distance"]
 
+    def _resources(self) -> dict[str, str]:
+        descriptors = (part.build() for part in self.parts() if part.kind == "descriptor")
+        return {name: digest for each in descriptors for name, digest in each.resources().items()}
+
     @cached_property
     def _facts(self) -> "_Facts":
         """As the sweep found them. They go to a worker with the job, whose processor may round otherwise."""
@@ -160,6 +184,7 @@ class Job:
             if each.is_built_in() and each.name
         }
         inputs |= {name: _code_digest(code) for name, code in outside.items()}
+        inputs |= self._resources()
         signatures = {}
         for part, each in components:
             if part.kind == "descriptor" and (output := each.output_digest()):
@@ -200,6 +225,9 @@ class Job:
                 if is_reference(code) and _code_digest(code) != self._facts.inputs[name]:
                     files = ", ".join(map(str, sources_of(load(code)) or [code]))
                     raise LvsglsError(f"The code in {files} has changed since the sweep began. Run it again.")
+        for name, digest in self._resources().items():
+            if digest != self._facts.inputs[name]:
+                raise LvsglsError(f"The {name} changed since the sweep began. Run it again.")
         for part, each in self._components() if self._facts.signatures else ():
             is_probed = part.kind == "descriptor" and each.output_digest()
             if is_probed and isinf(

@@ -15,6 +15,7 @@ from lvsgls.pipeline.channel import Channel, descriptor_key
 from lvsgls.pipeline.fitting import measure
 from lvsgls.pipeline.streaming import extract
 from lvsgls.studies.job import Job
+from lvsgls.sweeps.network_passes import NetworkPasses
 from lvsgls.sweeps.runner import Runner
 
 Family = tuple[object, ...]  # jobs' channels that describe the same images alike
@@ -27,6 +28,7 @@ class SharedPasses:
         self.runner = runner
         self.families: dict[Family, dict[str | None, Channel]] = {}
         self.families_of: dict[Job, list[Family]] = {}
+        self.networks = NetworkPasses(runner, jobs)
         for job in jobs if runner.cache else []:
             for each in (
                 job.candidates()
@@ -46,6 +48,8 @@ class SharedPasses:
 
     def prepare(self, job: Job) -> None:
         """Make the passes that this job is the first to need."""
+        with suppress(Exception), metered(self.runner.shows_progress):
+            self.networks.prepare(job)
         for family in self.families_of.get(job, ()):
             if len(channels := list(self.families.pop(family, {}).values())) > 1:
                 # Each job meets and reports its own faults.
