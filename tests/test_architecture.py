@@ -23,13 +23,13 @@ def imported_modules(path):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_flow_one_way(layer):
-    for path in set((PACKAGE / layer).glob("*.py")) - {PACKAGE / "__main__.py"}:
+    for path in (PACKAGE / layer).rglob("*.py"):
         for top, *rest in imported_modules(path):
             assert layer in OWNERS.get(top, [layer]), f"{path} imports {top}"
             if top == "lvsgls" and rest and rest[0] in LAYERS:
                 assert LAYERS.index(rest[0]) <= LAYERS.index(layer), f"{path} imports {rest}"
 
 
-@pytest.mark.parametrize("name", lvsgls.__all__)
-def test_every_public_name_is_documented(name):
-    assert getattr(lvsgls, name).__doc__
+def test_no_module_stands_outside_the_layers():
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__"}
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)

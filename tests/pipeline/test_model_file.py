@@ -114,3 +114,12 @@ def test_loading_imports_nothing_that_the_file_names(tmp_path):
     with pytest.raises(lvsgls.LvsglsError, match="not an lvsgls model"):
         lvsgls.load_model(path)
     assert "colorsys" not in sys.modules
+
+
+def test_a_format_1_model_on_a_users_function_still_gives_its_scores():
+    def slopes(image, step=2):
+        return gradients(image)[::step, ::step]
+
+    model = lvsgls.load_model(STORED / "format1_custom.npz", [lambda image: image[..., None], slopes])
+    expected = np.load(STORED / "format1_custom_scores.npy")
+    np.testing.assert_allclose(model.class_scores(IMAGES[::4]), expected, atol=0.01 * expected.std())
