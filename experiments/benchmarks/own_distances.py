@@ -87,4 +87,4 @@ def comparisons(images: list[Floats]) -> Iterator[Comparison]:
     for function in (minkowski, jeffreys, earth_mover):
         ours = partial(each, lvsgls.lvs, sifts[:2], metric=function)
         theirs = partial(each, plain_lvs, sifts[:2], metric=numba.njit(function))
-        yield Comparison(f"Own {function.__name__}", ours, {"Numba loop": theirs}, agree, 1)
+        yield Comparison(f"Own {function.__name__}", ours, {"Numba loop": theirs}, agree, 2)

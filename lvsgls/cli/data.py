@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+import yaml
+
+from lvsgls.config.locations import CONF
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.paths import expanded
 from lvsgls.data.downloads import PUBLISHED
@@ -12,10 +15,6 @@ from lvsgls.data.settings import DatasetSettings
 _NAMES = ("demo", *PUBLISHED, "folder")
 _TEXT = ("root", "test_root", "pattern", "exclude", "table", "path", "label", "group", "split", "fold")
 _WORDS = {"null": None, "true": True, "false": False}
-_USUAL: dict[str, dict[str, Any]] = {
-    "caltech101": {"test": 50, "subject": "objects"},
-    "folder": {"subject": "objects", "min_side": 160},
-}
 
 
 def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
@@ -46,7 +45,8 @@ def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
         )
     if (name := values.setdefault("name", "folder")) not in _NAMES:
         raise unknown_choice("dataset", name, _NAMES)
-    return DatasetSettings(**_USUAL.get(name, {}) | values)
+    usual = yaml.safe_load((CONF / "dataset" / f"{name}.yaml").read_bytes())
+    return DatasetSettings(**{key: value for key, value in usual.items() if key != "suggests"} | values)
 
 
 def _value(name: str, text: str) -> Any:

@@ -1,5 +1,6 @@
 """Hydra's flags that run nothing: --cfg, --info and --shell-completion."""
 
+import logging
 from collections.abc import Sequence
 
 from hydra._internal.hydra import Hydra
@@ -8,12 +9,15 @@ from omegaconf import DictConfig, OmegaConf
 
 from lvsgls.config.configs import GROUPS, Configs, nested, opened, raw
 from lvsgls.config.interpolation import hydra_known
+from lvsgls.config.locations import CONF
 from lvsgls.config.overrides import is_hydras
 from lvsgls.config.plan import Plan, make_plan
 from lvsgls.core import registry
 from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.data.settings import DatasetSettings
 from lvsgls.pipeline.parts import default_settings, located
-from lvsgls.studies.job import Job
+from lvsgls.reporting.options import PlotOptions
+from lvsgls.studies.job import Job, RatioSettings
 from lvsgls.studies.part import as_plain
 
 
@@ -79,14 +83,26 @@ def show_info(kind: str, words: Sequence[str], folder: str | None) -> None:
             f"{group}={settings[group]}" for group in GROUPS if settings[group] in configs.options(group)
         ]
         overrides += [f"experiment={choices.experiment}"] * bool(choices.experiment)
-        _with_defaults(configs).show_info(kind, "config", [*overrides, *configs.overrides])
+        root = logging.getLogger()
+        level, handlers = root.level, root.handlers[:]
+        try:  # Hydra prints it through the root logger
+            _with_defaults(configs).show_info(kind, "config", [*overrides, *configs.overrides])
+        finally:
+            root.setLevel(level)
+            root.handlers[:] = handlers
 
 
 def complete(words: Sequence[str], folder: str | None) -> None:
     """Install, remove or answer Hydra's tab completion."""
     with opened((), folder) as configs:
         hydra = _with_defaults(configs)
+        # Hydra offers the keys that a config holds, so this one holds those too whose defaults are elsewhere.
+        defaults = {"dataset": DatasetSettings(), "ratio": RatioSettings(), "plot": PlotOptions()}
+        keys = raw(OmegaConf.load(CONF / "config.yaml"))
+        ConfigStore.instance().store(
+            "completion", keys | {group: vars(each) for group, each in defaults.items()}
+        )
         try:
-            hydra.shell_completion("config", list(words))
+            hydra.shell_completion("completion", list(words))
         except ValueError as error:
             raise LvsglsError(f'{error}. To turn it on: eval "$(lvsgls -sc install=bash)"') from error

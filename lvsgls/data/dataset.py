@@ -150,6 +150,10 @@ def load_dataset(
         return _load_demo(settings, arrays)
     reader = Reader(arrays, one_class)
     frame = reader.read(settings)
+    if settings.path is not None and not frame.tables:
+        raise LvsglsError(
+            f"dataset.path={settings.path} names a table's column, but no table is read. Leave it out."
+        )
     places = [
         reader.place(settings, key) for key in ("root", "test_root") if key == "root" or settings.test_root
     ]

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from lvsgls.core.arrays import Array, Floats, as_descriptors, fixed_pattern
 from lvsgls.core.calls import blamed_on
@@ -131,7 +131,7 @@ class Encoder(TransformerMixin, Component):
         self,
         X: Sequence[ArrayLike],
         y: ArrayLike | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Learn from a list of descriptor arrays. Images of one group stay together in any validation."""
@@ -142,7 +142,7 @@ class Encoder(TransformerMixin, Component):
         self,
         X: Sequence[ArrayLike],
         y: ArrayLike | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
         groups: ArrayLike | None = None,
     ) -> Floats:
         return self._reduced(self._fit(X, y, seed, groups)())
@@ -158,7 +158,7 @@ class Encoder(TransformerMixin, Component):
         return np.array([f"{self.label()}{column}" for column in range(self._width)], object)
 
     def _fit(
-        self, X: Sequence[ArrayLike], y: ArrayLike | None, seed: int, groups: ArrayLike | None
+        self, X: Sequence[ArrayLike], y: ArrayLike | None, seed: int | None, groups: ArrayLike | None
     ) -> Callable[[], Floats]:
         """Returns a function that gives the training encodings, which are computed once at most."""
         self.check()
@@ -166,6 +166,7 @@ class Encoder(TransformerMixin, Component):
         if not arrays:
             raise LvsglsError("There are no descriptor arrays to fit to.")
         self.descriptor_dimension_ = arrays[0].shape[2]
+        seed = check_random_state(None).randint(2**31) if seed is None else seed
         self.encoding_shape(self._of_fitted_dimension(arrays)[0].shape[2])
         if each := -(-self.sample_size() // len(arrays)):
             self.learn_from([self.sample(array, each, (seed, i)) for i, array in enumerate(arrays)], y, seed)

@@ -74,7 +74,9 @@ class RegionEncoder(Encoder):
             "eigen": ("map_decay", "map_shrinkage"),
             "none": ("maps", "map_decay", "map_shrinkage"),
         }
-        return idle[self.weighting]
+        # One region has one map, and the first map's scale is 1.
+        single = ("maps", "map_decay") if self.grid == 1 else ("map_decay",) if self.maps == 1 else ()
+        return {*idle[self.weighting], *single}
 
     def offsets(self) -> Offsets:
         """The (dy, dx) of each product that is averaged."""
@@ -227,7 +229,8 @@ class GLC(RegionEncoder):
         return ORIGIN
 
     def idle_settings(self) -> Collection[str]:
-        return {*super().idle_settings(), "displacements", "distance"}
+        no_spread = self.grid == "cells" and self.center  # a lone descriptor's covariance is zero
+        return {*super().idle_settings(), "displacements", "distance", *["geometry"] * no_spread}
 
 
 class GLS(RegionEncoder):

@@ -14,6 +14,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import chunks, parallel_map, serial_blas
 from lvsgls.core.settings import Count, NonNegative
 
+_MOST_REGIONS = 10_000  # the scatters are regions x regions
 _NULL_SHARE = 1e-6  # the scatters are sums of float32 products
 _CHUNK_FLOATS = 1 << 17  # of the regions, handled at once while they are in the processor's cache
 
@@ -131,6 +132,11 @@ class WeightMaps(TransformerMixin, Component):
     @serial_blas()
     def fit_rows(self, regions: Floats, labels: Array, rows: Array, scales: Floats | None = None) -> Self:
         """`fit` to the images numbered `rows` of checked arrays, with the features times (D,) `scales`."""
+        if regions.shape[1] > _MOST_REGIONS:
+            raise LvsglsError(
+                f"The grid has {regions.shape[1]:,} regions, and weight maps take at most {_MOST_REGIONS:,}. "
+                "Use a coarser grid, or weighting=none."
+            )
         within, between = region_scatters(regions, labels, rows, scales)
         identity = np.eye(len(within))
         # With one image a class nothing varies within, and Fisher's maps become the total scatter's.

@@ -20,8 +20,18 @@ from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.pipeline.network_maps import keep_maps_while
 from lvsgls.studies.part import Part
 
-# Recorded only where they are set, for most runs have no use for them.
-_OPTIONAL = ("folds", "pattern", "exclude", "table", "path", "label", "group", "split", "fold", "test_root")
+# The data set's other settings are recorded only where they are set, for most runs have no use for them.
+_ALWAYS_RECORDED = {
+    "name",
+    "root",
+    "train",
+    "test",
+    "per_class",
+    "subject",
+    "max_side",
+    "min_side",
+    "find_copies",
+}
 
 
 @dataclass(frozen=True)
@@ -128,7 +138,12 @@ class Job:
 
     def settings(self) -> dict[str, Any]:
         """The columns of results.csv."""
-        unset = {f"dataset.{key}" for key in _OPTIONAL if getattr(self.dataset, key) is None}
+        optional = vars(self.dataset).keys() - _ALWAYS_RECORDED
+        unset = {
+            f"dataset.{key}"
+            for key in optional
+            if getattr(self.dataset, key) == getattr(DatasetSettings, key)
+        }
         return {key: value for key, value in self.effective_settings.items() if key not in unset}
 
     def changed(self, values: Mapping[str, Any]) -> "Job":

@@ -63,7 +63,8 @@ def test_deep_pixels_score_and_predict_as_their_8_bit_twins(cli, kind):
             tifffile.imwrite(path, pixels, photometric="rgb" if pixels.ndim == 3 else None)
     vectors = []
     for root in ("plain", "deep"):
-        line = f"dataset.root={root} descriptor=color_hlac encoder.weighting=none encoder.pca=null encoder.standardize=false"
+        line = f"dataset.root={root} descriptor=color_hlac encoder.weighting=none encoder.pca=null"
+        line += " encoder.standardize=false"
         assert cli(f"{line} report=false save_model=true output={root}_out").code == 0
         model = lvsgls.load_model(next(Path(f"{root}_out/models").iterdir()))
         vectors.append(model.features(sorted(Path(root, "test").glob("*/*"))))

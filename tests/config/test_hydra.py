@@ -154,7 +154,8 @@ def test_a_key_without_effect_does_not_multiply_a_configuration(jobs):
 
 def test_a_bases_setting_that_its_owner_has_too_is_named_in_full(jobs):
     (job,) = jobs(
-        "descriptor=lvs descriptor.base=hog descriptor.normalization=l2 descriptor.base.normalization=cell descriptor.base.cell=5"
+        "descriptor=lvs descriptor.base=hog descriptor.normalization=l2 "
+        "descriptor.base.normalization=cell descriptor.base.cell=5"
     )
     assert [job[f"descriptor.{key}"] for key in ("normalization", "base.normalization", "cell")] == [
         "l2",

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -17,9 +18,10 @@ from tests.pictures import striped_images, stripes
 IMAGES, LABELS = striped_images()
 UNSEEN = [stripes(index * np.pi / 3, 100 + seed) for index in range(3) for seed in range(5)]
 TRUTH = np.repeat(["a", "b", "c"], 5)
+AS_THEY_ARE = {"min_side": None}
 MODELS = {
-    "lsc": lambda **more: ImageClassifier(SIFT(step=4), LSC(words=16), "svm", **more),
-    "gls": lambda **more: ImageClassifier(HOG(), GLS(grid=2), "plda", **more),
+    "lsc": lambda **more: ImageClassifier(SIFT(step=4), LSC(words=16), "svm", **AS_THEY_ARE | more),
+    "gls": lambda **more: ImageClassifier(HOG(), GLS(grid=2), "plda", **AS_THEY_ARE | more),
 }
 
 
@@ -77,12 +79,11 @@ def test_works_in_scikit_learns_searches_and_pipelines():
     assert (
         cross_val_score(make_pipeline(LSC(words=16), lvsgls.LinearSVM()), arrays, LABELS, cv=2).mean() > 0.8
     )
-    assert not hasattr(MODELS["lsc"](), "predict_proba")
 
 
 def test_a_function_and_its_saved_arrays_give_the_same_model():
     encoder, scaled = GLS(grid=1, pca=10), [image.astype(np.float32) / 255 for image in IMAGES]
-    direct = ImageClassifier(LVS(lvsgls.Custom(blocks)), encoder, "lda").fit(scaled, LABELS)
+    direct = ImageClassifier(LVS(lvsgls.Custom(blocks)), encoder, "lda", min_side=None).fit(scaled, LABELS)
     arrays = [blocks(image) for image in scaled]
     saved = ImageClassifier(LVS(lvsgls.SavedArrays()), encoder, "lda").fit(arrays, LABELS)
     np.testing.assert_array_equal(direct.class_scores(scaled), saved.class_scores(arrays))
@@ -91,7 +92,7 @@ def test_a_function_and_its_saved_arrays_give_the_same_model():
 def test_every_image_that_is_too_small_is_named_with_the_least_size():
     images = [*IMAGES[:-2], np.zeros((20, 90)), np.zeros((9, 9))]
     with pytest.raises(lvsgls.LvsglsError, match=r"(?s)item 22.*29 x 29.*item 23.*29 x 29"):
-        ImageClassifier("lvs", LSC(words=8)).fit(images, LABELS)
+        ImageClassifier("lvs", LSC(words=8), min_side=None).fit(images, LABELS)
 
 
 def test_an_unreadable_file_keeps_its_error_type_among_other_faults(tmp_path):
@@ -112,7 +113,8 @@ def test_an_unreadable_file_keeps_its_error_type_among_other_faults(tmp_path):
         ({}, LABELS[:-1], "24 images"),
         ({}, ["a"] * 24, "two classes"),
         ({"descriptor": "sfit"}, LABELS, "Did you mean sift"),
-        ({"descriptor": HOG}, LABELS, "instance"),
+        ({"descriptor": LSC}, LABELS, "not valid as a descriptor"),
+        ({}, np.linspace(0, 1, 24), "continuous"),
         ({"weights": [1, 2]}, LABELS, "each of 1 channels"),
         ({"encoder": "gls"}, LABELS, "descriptor_pca"),
         ({"descriptor": lambda image: image}, LABELS, r"rows, cols, d"),
@@ -200,3 +202,29 @@ def test_neither_the_cache_nor_a_saved_model_forgets_min_side(tmp_path):
     expected = MODELS["gls"](min_side=100).fit(IMAGES, LABELS).class_scores(UNSEEN)
     MODELS["gls"](min_side=100, cache=True).fit(IMAGES, LABELS).save(tmp_path / "model.npz")
     np.testing.assert_array_equal(lvsgls.load_model(tmp_path / "model.npz").class_scores(UNSEEN), expected)
+
+
+def test_scikit_learns_habits():
+    model = ImageClassifier("hog", "gls", "lda", n_jobs=-1, random_state=None).set_params(encoder__grid=2)
+    assert model.fit(IMAGES, LABELS[:, None]).channels_[0].encoding_shape_[0] == 4
+    model = ImageClassifier(lambda image, step=1: image[::step, ::step, None], "mean", LogisticRegression())
+    search = GridSearchCV(model, {"descriptor__step": [2], "encoder__grid": [3], "classifier__C": [5]}, cv=2)
+    best = search.fit(IMAGES, LABELS).best_estimator_
+    assert (best.descriptor.arguments, best.classifier_.estimator_.C) == ({"step": 2}, 5)
+
+
+def test_the_image_encoder_gives_the_classifiers_rows_with_names():
+    encoder = lvsgls.ImageEncoder(HOG(), GLS(grid=2), min_side=None).set_output(transform="pandas")
+    frame = encoder.fit(IMAGES, LABELS).transform(UNSEEN)
+    assert frame.columns[0] == "hog_gls_0"
+    np.testing.assert_allclose(frame, MODELS["gls"]().fit(IMAGES, LABELS).features(UNSEEN), atol=1e-4)
+    pipeline = make_pipeline(lvsgls.ImageEncoder("hog", "mean"), LogisticRegression())
+    assert cross_val_score(pipeline, IMAGES, LABELS, cv=2).mean() > 0.8
+    assert lvsgls.ImageEncoder("hog", "mean").fit_transform(IMAGES).shape == (24, 23)
+
+
+def test_an_encoder_alone_validates_with_groups_as_the_pipeline_does():
+    arrays, groups = [HOG()(image) for image in IMAGES], np.arange(24) // 2
+    channel = MODELS["gls"]().fit(IMAGES, LABELS, groups).channels_[0]
+    alone = GLS(grid=2).fit(arrays, LABELS, groups=groups)
+    assert (alone.maps_, alone.pca_) == (channel.maps_, channel.pca_)

@@ -88,7 +88,8 @@ def test_select_gives_one_row_that_equals_the_chosen_configurations(sweep):
 def test_select_finds_the_better_value_and_leaves_other_keys_swept(sweep):
     Path("mine.py").write_text("def blind(image): return (image.ravel()[:4] * 1000) % 1\n")
     results = sweep(
-        "descriptor=mine.py:blind,hog encoder=mean classifier=lda,svm select=descriptor select.metric=macro_f1 save_model=all"
+        "descriptor=mine.py:blind,hog encoder=mean classifier=lda,svm select=descriptor "
+        "select.metric=macro_f1 save_model=all"
     )
     assert results[["classifier", "chosen.descriptor"]].to_numpy().tolist() == [
         ["lda", "hog"],
@@ -126,7 +127,8 @@ def test_a_selected_result_stays_at_chance_on_random_labels(sweep):
 def test_select_chooses_among_an_experiments_rows(cli):
     assert (
         cli(
-            "experiment=demo dataset.per_class=9 dataset.max_side=64 encoder.words=8 trials=1 select=label report=false output=out"
+            "experiment=demo dataset.per_class=9 dataset.max_side=64 encoder.words=8 trials=1 "
+            "select=label report=false output=out"
         ).code
         == 0
     )
