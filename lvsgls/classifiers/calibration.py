@@ -47,10 +47,7 @@ class Evidence(NamedTuple):
         return self._replace(scores=self.scores * gains + offsets)
 
     def temperature(self) -> float:
-        """What the scores must be divided by for their softmax's mean confidence to equal their accuracy.
-
-        The likeliest temperature is pulled up by a few far-off rows, and leaves LDA too unsure of the rest.
-        """
+        """What the scores must be divided by for their softmax's mean confidence to equal their accuracy."""
         scores = self.scores - self.scores.max(axis=1, keepdims=True)
         spread = scores.std() or 1.0
         accuracy = self.weights @ (scores.argmax(axis=1) == self.truth)
