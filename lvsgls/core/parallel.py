@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 ThreadCount = Annotated[int, Between(1, MOST_THREADS)] | Annotated[int, Between(-MOST_THREADS, -1)]
+_BRING_A_BLAS = ("scipy.linalg", "cv2", "torch")
 _WORK_PER_THREAD = 4_000_000  # rough operations that repay starting a thread
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -73,8 +74,8 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 @cache
-def _blas_libraries(_scipy_loaded: bool) -> list[LibController]:
-    """The loaded BLAS libraries. SciPy brings its own, so look again once it is imported."""
+def _blas_libraries(_imported: tuple[bool, ...]) -> list[LibController]:
+    """The loaded BLAS libraries. The search is slow, so it is repeated only when a package brings its own."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
@@ -111,7 +112,7 @@ class _SerialBlas(ContextDecorator):
         self.own = _Holder()
 
     def __enter__(self) -> None:
-        own, libraries = self.own, _blas_libraries("scipy.linalg" in sys.modules)
+        own, libraries = self.own, _blas_libraries(tuple(map(sys.modules.__contains__, _BRING_A_BLAS)))
         if own.limited is not libraries:
             with self.lock:
                 for library in libraries:
