@@ -19,10 +19,20 @@ def commands(text):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("lvsgls ")]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "python", "own-parts", "select"))]
+)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_folder(tmp_path / "photos")
+    cells = sorted(write_folder(tmp_path / "elpv", each=10, classes=("0.0", "1.0")).glob("*/*"))
+    rows = (
+        f"images/{cell.name}  {cell.parent.name}  {('mono', 'poly')[int(cell.stem) % 2]}\n" for cell in cells
+    )
+    Path("elpv/labels.csv").write_text("".join(rows))
+    Path("elpv/images").mkdir()
+    for cell in cells:
+        cell.rename(f"elpv/images/{cell.name}")
     names, blocks = {}, re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert blocks
     for language, text in blocks:
@@ -36,8 +46,11 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_are_valid_and_links_exist(page):
+def test_commands_are_valid_and_links_exist(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text = page.read_text("utf-8")
+    for source, name in re.findall(r"(?s)```python\n(# (\w+\.py)\n.*?)```", text):
+        Path(name).write_text(source)
     code = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL) + re.findall(r"(?m)^ {4,}(.*)$", text))
     for words in commands(code):
         if words[0] not in COMMANDS:
