@@ -98,6 +98,7 @@ def _values(override: Override) -> list[Any]:
     if not override.is_sweep_override():
         return [override.value()]
     if isinstance(sweep := override.value(), IntervalSweep):
+        assert sweep.start is not None and sweep.end is not None
         is_whole = isinstance(sweep.start, int) and isinstance(sweep.end, int)
         return [Interval(sweep.start, sweep.end, "log" in sweep.tags, is_whole)]
     values = []

@@ -170,7 +170,7 @@ def _imply_folder(typed: Axes, swept: Axes, stated: Point) -> None:
 
 def _jobs(grid: Grid, builder: JobBuilder, config: DictConfig) -> tuple[list[Job], dict[Job, list[str]]]:
     """The distinct jobs, and each one's overrides."""
-    jobs, overrides = dict[str, Job](), {}
+    jobs, overrides = dict[str, Job](), dict[Job, list[str]]()
     keys = selections.selected_keys(grid.value("select"))
     for group in grid.groups(keys):
         asked = [

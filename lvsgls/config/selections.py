@@ -41,7 +41,7 @@ def selecting_job(points: Sequence[Point], keys: list[str], build: Callable[[Poi
     for key, interval in intervals.items():
         if not interval.low < interval.high or (interval.is_log and interval.low <= 0):
             raise LvsglsError(f"{key}={interval} must rise, and stay above 0 on a log scale.")
-    candidates = {}
+    candidates: dict[str, Candidate] = {}
     for point in points:
         job, driven = _with_intervals(point, intervals, build)
         choice = {key: _shown(job, key, point) for key in keys if key not in intervals}
@@ -87,7 +87,7 @@ def _with_intervals(
 ) -> tuple[Job, dict[str, list[str]]]:
     """The job at the intervals' low ends, and the settings that each interval drives."""
     lows = point | {key: interval.low for key, interval in intervals.items()}
-    job, driven = build(lows), {}
+    job, driven = build(lows), dict[str, list[str]]()
     for key, interval in intervals.items():
         other = build(lows | {key: interval.high})
         other.model().unfitted_parts()

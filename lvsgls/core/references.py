@@ -103,9 +103,10 @@ def _module(place: str) -> tuple[ModuleType, Sources]:
         sys.path.append(str(Path.cwd()))
     if not (spec := importlib.util.find_spec(top) and importlib.util.find_spec(place)):
         raise LvsglsError(f"there is no file or module {place}.")
-    if not (spec.origin and spec.origin.endswith(".py")) or is_installed(file := Path(spec.origin).resolve()):
+    if not (spec.origin and spec.origin.endswith(".py")) or is_installed(spec.origin):
         return importlib.import_module(place), {}
-    return _current(file, file.parents[place.count(".") + (file.stem == "__init__")], place)
+    source = Path(spec.origin).resolve()
+    return _current(source, source.parents[place.count(".") + (source.stem == "__init__")], place)
 
 
 def _current(file: Path, root: Path, name: str | None) -> tuple[ModuleType, Sources]:

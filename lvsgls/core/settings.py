@@ -85,7 +85,6 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-@cache
 def about(cls: type, name: str) -> About:
     """A setting's declaration. A subclass that only changes the default keeps the title and the values' names."""
     fields = (vars(base).get("__dataclass_fields__", {}).get(name) for base in cls.__mro__)
@@ -114,7 +113,7 @@ def _fits(value: Any, hint: Any) -> bool:
         return 0 < len(value) == len(hints) and all(map(_fits, value, hints))
     if hint in (int, float):
         number = Integral if hint is int else Real
-        return isinstance(value, number) and not isinstance(value, bool) and -math.inf < value < math.inf
+        return isinstance(value, number) and not isinstance(value, bool) and abs(value) < math.inf
     if hint is bool:
         return isinstance(value, bool | np.bool_)
     if hint in (list, tuple) or origin is list:  # the command line has one kind of list

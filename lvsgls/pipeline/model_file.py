@@ -66,7 +66,7 @@ def save_model(model: ImageClassifier, path: str | os.PathLike[str]) -> None:
     stored.set_params(
         cache=False, n_jobs=None, random_state=seed if isinstance(seed, int | np.integer) else None
     )
-    inner = getattr(model.classifier_, "classifier_", model.classifier_)
+    inner: Any = getattr(model.classifier_, "classifier_", model.classifier_)
     code = code_to_name([*_channel_parts(model), inner, classifier])
     state = {
         "model": stored,
@@ -167,7 +167,8 @@ def _recognised(
 ) -> ImageClassifier:
     """The model under the assignment of code whose output is nearest to the signatures. Names only narrow it."""
     choices = [[code for code in given if code_name(code) == name] or given for name in state["code"]]
-    expected, best, faults = revived(state["signatures"], arrays), (np.inf, None), []
+    expected, faults = revived(state["signatures"], arrays), []
+    best: tuple[float, ImageClassifier | None] = np.inf, None
     for code in islice(product(*choices), _MOST_ASSIGNMENTS):
         try:
             model = _model(path, state, arrays, code)

@@ -192,4 +192,4 @@ def _validator(
 
 def _enough(folds: Sequence[tuple[Array, Array]]) -> Sequence[tuple[Array, Array]]:
     held = np.cumsum([len(held) for _, held in folds])
-    return folds[: np.searchsorted(held, _ENOUGH_HELD_OUT) + 1]
+    return folds[: int(np.searchsorted(held, _ENOUGH_HELD_OUT)) + 1]

@@ -77,7 +77,7 @@ def sweep(
         )
     words = [word for word in overrides if word not in ("-m", "--multirun")]
     with planned(
-        words, settings, config_dir and fspath(config_dir), len(words) < len(overrides), verbose
+        words, settings, fspath(config_dir) if config_dir else None, len(words) < len(overrides), verbose
     ) as job:
         needs = job.check()
         if job.plan.options.dry_run:

@@ -81,7 +81,7 @@ def test_refusals():
     with pytest.raises(LvsglsError, match="one size"):
         Mean(grid="cells").fit([PHI, PHI[1:]], [0, 1])
     with pytest.raises(LvsglsError, match="need labels"):
-        Mean().fit([PHI, PHI])
+        GLS().fit([PHI, PHI])
 
 
 def test_only_displacements_tell_arrangements_apart():
@@ -93,9 +93,9 @@ def test_only_displacements_tell_arrangements_apart():
 
 
 def test_fixed_sizes_come_back_untouched():
-    regions = np.empty((5, 16, 3), np.float32)
-    assert GLS(maps=99, pca=None).choose(regions, None, None, ()) == (99, None)
-    assert Mean(pca=7).choose(regions, None, None, ()) == (16, 7)
+    regions = np.random.default_rng(0).random((9, 16, 3), np.float32)
+    assert GLS(maps=99, pca=None).fit_reduction(lambda: regions, np.arange(9) % 2, None)[1:3] == (16, None)
+    assert Mean(pca=7).fit_reduction(lambda: regions, None, None)[1:3] == (16, 7)
     assert GLS(pca=10).reducer(3).get_params() == GLS(pca=500).reducer(3).get_params()
     assert GLS(pca=3000).reducer(3).components == 3000
 
@@ -120,9 +120,12 @@ def test_validation_accuracy_is_that_of_refitting_each_fold(width, pca):
 
 @pytest.mark.parametrize("width", [5, 40])
 def test_auto_takes_as_many_maps_as_carry_classes(width):
-    encoder = GLS(map_decay=0.0)
-    assert encoder.choose(*regions_with_signal(2, width), None, [1.0])[0] == 2
-    assert encoder.choose(*regions_with_signal(8, width), None, [1.0])[0] >= 8
+    def maps(informative):
+        regions, y = regions_with_signal(informative, width)
+        return GLS(map_decay=0.0).fit_reduction(lambda: regions, y, None, shrinkages=[1.0]).maps
+
+    assert maps(2) == 2
+    assert maps(8) >= 8
 
 
 def test_auto_with_nothing_to_hold_out():
