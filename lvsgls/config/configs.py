@@ -21,6 +21,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from lvsgls.config.extras import install_hint
 from lvsgls.config.locations import CONF
 from lvsgls.core import registry
 from lvsgls.core.errors import LvsglsError, unknown_choice
@@ -131,7 +132,8 @@ def opened(hydra_overrides: Sequence[str] = (), folder: str | None = None) -> It
                 store.store(name, {"name": name}, group=kind, provider="lvsgls")
         yield Configs(hydra_overrides, folder)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise LvsglsError(str(error).partition("Config search path")[0].strip()) from error
+        message = install_hint(error) or str(error).partition("Config search path")[0].strip()
+        raise LvsglsError(message) from error
     finally:
         for kind in registry.KINDS:
             store.repo.pop(kind, None)

@@ -120,8 +120,9 @@ class _Hasher:
             if isinstance(code, type) or "<" not in code.__qualname__:  # not made on the spot, over a closure
                 return
         if isinstance(code, type):
+            members = {name: vars(code)[name] for name in sorted(vars(code))}  # a worker has them sorted
             self.add(
-                [code.__bases__, {name: value for name, value in vars(code).items() if _matters(name, value)}]
+                [code.__bases__, {name: value for name, value in members.items() if _matters(name, value)}]
             )
             return
         bodies = _nested(code.__code__)
@@ -150,8 +151,9 @@ class _Hasher:
 def _matters(name: str, value: Any) -> bool:
     """Whether a member of a class was written by its author, and not by Python or scikit-learn."""
     if isinstance(value, FunctionType):
-        inner = inspect.unwrap(value)
-        return not inner.__code__.co_filename.startswith("<string") or not name.startswith("__")
+        # By its code's name, which stays when it goes to a worker; its file's does not.
+        is_made = inspect.unwrap(value).__code__.co_qualname.startswith(("__create_fn__", "<lambda>"))
+        return not (name.startswith("__annotate") or (is_made and name.startswith("__")))
     is_generated = name.startswith("__") or name in _BOOKKEEPING or name.endswith("_request")
     return not (is_generated or inspect.ismemberdescriptor(value))
 

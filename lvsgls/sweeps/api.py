@@ -33,7 +33,7 @@ def planned(
 
     with opened(list(filter(is_hydras, overrides)), config_dir) as configs:
         plan = make_plan([each for each in overrides if not is_hydras(each)], configs, settings, is_multirun)
-        yield Sweep(plan, configs, tell, verbose)
+        yield Sweep(plan, tell, verbose)
 
 
 def sweep(

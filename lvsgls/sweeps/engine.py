@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from lvsgls.config.configs import Configs
 from lvsgls.config.plan import Plan
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import threads
@@ -24,7 +23,7 @@ from lvsgls.studies.job import Job
 from lvsgls.studies.metrics import HEADLINES
 from lvsgls.studies.naming import configuration_names
 from lvsgls.studies.records import Record, declare_inputs, read_records
-from lvsgls.sweeps.execution import check_budget, execute
+from lvsgls.sweeps.execution import Execution
 from lvsgls.sweeps.runner import Runner
 
 if TYPE_CHECKING:
@@ -52,15 +51,14 @@ class Finished:
 class Sweep:
     """`tell` is given each line of progress."""
 
-    def __init__(
-        self, plan: Plan, configs: Configs, tell: Callable[[str], object], shows_progress: bool = True
-    ) -> None:
-        self.plan, self.configs, self.tell, options = plan, configs, tell, plan.options
+    def __init__(self, plan: Plan, tell: Callable[[str], object], shows_progress: bool = True) -> None:
+        self.plan, self.tell, options = plan, tell, plan.options
         fresh = f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
         self.output = expanded(options.output or fresh)
         if self.output.exists() and not self.output.is_dir():
             raise LvsglsError(f"output={self.output} is a file, and must be a folder.")
         self.runner = Runner(self.output.absolute(), options.cache, options.save_model, shows_progress)
+        self.execution = Execution(plan, self.runner, tell)
         self.names = dict(
             zip(plan.jobs, configuration_names([job.settings() for job in plan.jobs]), strict=True)
         )
@@ -79,7 +77,7 @@ class Sweep:
                         self._tell_once(overview(dataset, job.dataset), shown)
                     budget = None if self.runner.is_finished(job) else self.runner.budget(job)
                     if budget and not self.plan.options.dry_run:  # a dry run first lists the jobs
-                        check_budget(self.plan, budget)
+                        self.execution.check_budget(budget)
                     needs.append(
                         Need(job, len(self.runner.missing(job)), len(self.runner.records(job)), budget)
                     )
@@ -126,7 +124,7 @@ class Sweep:
 
     def check_budgets(self, needs: Sequence[Need]) -> None:
         for budget in filter(None, (need.budget for need in needs)):
-            check_budget(self.plan, budget)
+            self.execution.check_budget(budget)
 
     def run(self, needs: Sequence[Need]) -> Finished:
         """Run what `check` found missing. On Ctrl-C, what is finished is collected first."""
@@ -190,10 +188,8 @@ class Sweep:
                 f"[{done}/{total}] {self._trial_name(job, record)}: {outcome} ({record.times['total']:.1f} s)"
             )
 
-        errors = execute(
-            self.plan, self.configs, self.runner, [need.job for need in needs if need.budget], announce
-        )
-        return [f"Error: {f'{self.names[job]}: ' if job else ''}{message}" for job, message in errors]
+        errors = self.execution.run({need.job: need.budget for need in needs if need.budget}, announce)
+        return [f"Error: {self.names[job]}: {message}" for job, message in errors]
 
     def _trial_name(self, job: Job, record: Record) -> str:
         return f"{self.names[job]} trial {record.trial}" + f" fold {record.fold}" * (record.fold is not None)
