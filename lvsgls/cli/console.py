@@ -1,30 +1,35 @@
 """The `lvsgls` process. These savings suit a process of our own, so callers of `main` do not get them."""
 
 import gc
+import os
 import sys
-from importlib import import_module
-from types import ModuleType
-from typing import Any
+from collections.abc import Sequence
 
+from lvsgls.cli.lazy_imports import put_off_unused_imports
 from lvsgls.cli.main import main
 
 
-class _Deferred(ModuleType):
-    """Stands in for a module until something in it is used."""
+def _start_on_the_images(arguments: Sequence[str]) -> None:
+    """Hash the images that a sweep names. A wrong guess costs only the reading."""
+    if not all("=" in each or each in ("-m", "--multirun", "--dry-run") for each in arguments):
+        return
+    typed = dict(each.lstrip("+").partition("=")[::2] for each in arguments)
+    if typed.get("dataset", "demo") == "demo" and not typed.get("dataset.root"):
+        return
+    from lvsgls.core.paths import expanded
+    from lvsgls.data.downloads import data_home
+    from lvsgls.data.file_hashes import hash_early
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "__file__":  # which tools ask of every module
-            raise AttributeError(name)
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(import_module(self.__name__), name)
+    roots = [expanded(typed[key]) for key in ("dataset.root", "dataset.test_root") if typed.get(key)]
+    hash_early(roots or [data_home() / name for name in typed["dataset"].split(",")])
 
 
 def console() -> int:
     """Run the command line, without the collector passing again and again over what imports create."""
-    # scikit-learn imports this and uses none of it here. It would be a third of the start-up.
-    sys.modules.setdefault("scipy.stats", _Deferred("scipy.stats"))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as `main` does, but before NumPy is imported here
     gc.set_threshold(100_000)
+    put_off_unused_imports()
+    _start_on_the_images(sys.argv[1:])
     try:
         return main()
     finally:

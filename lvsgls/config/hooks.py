@@ -4,6 +4,7 @@ A sweep that asks for none of it never comes here, beyond `Hooks.asked_by`.
 """
 
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -44,6 +45,10 @@ _UNASKED = {
     "sweep.subdir": "${hydra.job.num}",
     "verbose": False,
 }
+# Hydra fills most of these in itself, and the rest have no part in this program.
+_UNSUPPORTED = re.compile(
+    r"job\.(id|num|config_name|override_dirname)|sweep\.mode|(runtime|overrides|help|hydra_help)\b.*"
+)
 _LOGS = ("job_logging", "hydra_logging")
 
 
@@ -121,6 +126,8 @@ class Hooks:
         typed = {
             each.lstrip("+~").partition("=")[0][len("hydra.") :] for each in settings["overrides"]["hydra"]
         }
+        if refused := sorted(filter(_UNSUPPORTED.fullmatch, typed)):
+            raise LvsglsError(f"hydra.{refused[0]} is not supported: it would have no effect. Leave it out.")
         asked = {key for key, usual in _UNASKED.items() if flat[key] != usual}
         asked |= {key for key in _LOGS if key in typed or flat[key] != _default_logging(key)}
         asked |= (typed & {"sweep.subdir"}) | ({"job.chdir"} if flat["job.chdir"] else set())
