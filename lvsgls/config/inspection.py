@@ -1,6 +1,7 @@
 """Hydra's flags that run nothing: --cfg, --info and --shell-completion."""
 
 import logging
+import os
 from collections.abc import Sequence
 
 from hydra._internal.hydra import Hydra
@@ -39,6 +40,7 @@ def _document(kind: str, plan: Plan, job: Job, package: str | None, resolve: boo
     tree = job.settings() if kind == "job" and not package else {}
     if not tree:
         config = plan.job_config(job)
+        config.hydra.runtime.output_dir = os.path.abspath(plan.options.output or "outputs")  # noqa: PTH100
         with hydra_known(config):
             tree = (
                 {}

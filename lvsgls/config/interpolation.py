@@ -59,6 +59,14 @@ def resolved(
     pending = {key: value for key, value in settings.items() if _is_interpolated(key, value, settings)}
     if not (wanted := [key for key in pending if keys is None or key in keys]):
         return {}
+    owners = {key.rpartition(".")[0] for key in settings} & settings.keys()
+
+    def named(match: re.Match[str]) -> str:  # a part alone stands for its name
+        return f"${{{match[1]}.name}}" if match[1] in owners else match[0]
+
+    pending = {
+        key: re.sub(r"\$\{([\w.]+)\}", named, v) if isinstance(v, str) else v for key, v in pending.items()
+    }
     config = as_config(settings, pending)
     if any(name.startswith("hydra") for name in keys_named_in(pending)):
         config.hydra = hydra()
@@ -68,8 +76,6 @@ def resolved(
 
 
 def _value(node: Any) -> Any:
-    if isinstance(node, DictConfig) and "name" in node:  # a part stands for its name
-        return node.name
     return OmegaConf.to_container(node, resolve=True) if OmegaConf.is_config(node) else node
 
 

@@ -123,6 +123,12 @@ def _exists(text: str) -> bool:
     return os.path.exists(os.path.expanduser(text))  # noqa: PTH110, PTH111 (pathlib raises on odd names)
 
 
+def _is_one_reference(text: str) -> bool:
+    """Whether its commas are those of a file's path."""
+    place, _, name = text.rpartition(":")
+    return "," not in name and _exists(place)
+
+
 def _as_typed(key: str, text: str) -> list[Any] | None:
     """The values of a key that Hydra's grammar would spoil: one, unless they are columns, code or existing folders."""
     is_code = bool(_CODE_KEY.search(key)) and ":" in text and not re.match(r"[\[{$]|\w+\(", text)
@@ -141,7 +147,7 @@ def _as_typed(key: str, text: str) -> list[Any] | None:
         return [Verbatim(text[1:-1])]
     parts = text.split(",")
     is_list = key in _COLUMNS or (key in _PLACES and all(map(_exists, parts)))
-    if not (is_list or (is_code and not _exists(text.rpartition(":")[0]))):
+    if not (is_list or (is_code and not _is_one_reference(text))):
         parts = [text]
     if key in _COLUMNS:
         return [

@@ -1,6 +1,7 @@
 """The base of everything that can be named in a configuration or stored in a model."""
 
 from collections.abc import Collection, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self, dataclass_transform
@@ -12,6 +13,9 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.fingerprints import fingerprint
 from lvsgls.core.references import is_reference, load
 from lvsgls.core.settings import check_settings
+
+# False while no result is stored: users' code then needs only to be told apart, and is not examined or tried.
+is_stored = ContextVar("is_stored", default=True)
 
 
 @dataclass_transform(eq_default=False)
@@ -79,7 +83,8 @@ class Component(BaseEstimator):
     def identity(self) -> str | None:
         """A digest of all the code that it runs, for cache keys; None if that cannot be known."""
         built_in = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("lvsgls."))
-        return fingerprint(built_in, self.version, self.outside_code())
+        code = self.outside_code()
+        return fingerprint(built_in, self.version, code if is_stored.get() else list(map(id, code)))
 
     def plain_settings(self) -> dict[str, Any]:
         """The settings that hold neither code nor other components."""

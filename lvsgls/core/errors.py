@@ -5,7 +5,16 @@ from difflib import get_close_matches
 
 
 class LvsglsError(ValueError):
-    """Bad input or settings. The command line prints its message without a traceback."""
+    """Bad input or settings. The command line prints its message without a traceback.
+
+    Examples
+    --------
+    >>> try:
+    ...     lvsgls.hog(np.zeros((32, 32)), cell=0)
+    ... except lvsgls.LvsglsError as error:
+    ...     print(error)
+    cell=0 is not valid: ...
+    """
 
 
 class Unreadable(LvsglsError):

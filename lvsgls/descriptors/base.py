@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats, as_descriptor_grid
 from lvsgls.core.calls import blamed_on
-from lvsgls.core.component import Component
+from lvsgls.core.component import Component, is_stored
 from lvsgls.core.digests import digest
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.fingerprints import fingerprint
@@ -101,16 +101,16 @@ class Descriptor(Component):
         side = max(_PROBE_SIDE, self.least_side())
         y, x, channel = np.ogrid[: 2 * side, : 2 * side, :3]
         pattern = ((x * x // 97 + x * y // 61 + y * (channel + 1)) % 256 / 255).astype(np.float32)
-        try:
-            return self.describe(shrink(pattern if self.needs_color else pattern[..., 0].copy(), side))
-        except LvsglsError as error:
-            raise LvsglsError(f"On a test image of {side} x {side} pixels: {error}") from error
+        return self.describe(shrink(pattern if self.needs_color else pattern[..., 0].copy(), side))
 
     def _probed(self) -> tuple[str, Array]:
         key = fingerprint([(Component.identity(link), link.plain_settings()) for link in self.lineage()])
         if key not in _probed or any(Component.identity(link) is None for link in self.lineage()):
-            output = self.probe()
-            _probed[key] = digest(output.tobytes()), output.mean(axis=(0, 1))
+            try:
+                output = self.probe()
+                _probed[key] = digest(output.tobytes()), output.mean(axis=(0, 1))
+            except LvsglsError:  # it may take images of one size only; a real fault shows on the user's own
+                _probed[key] = "none", np.zeros(1)
         return _probed[key]
 
     def output_digest(self) -> str:
@@ -123,7 +123,9 @@ class Descriptor(Component):
 
     def identity(self) -> str | None:
         code = super().identity()
-        return code and code + self.output_digest() + "".join(self.resources().values())
+        return code and code + (self.output_digest() if is_stored.get() else "") + "".join(
+            self.resources().values()
+        )
 
     def signature(self) -> Array | None:
         """A little of its output on a fixed input, by which a user's code is known on another processor."""

@@ -169,7 +169,9 @@ class RegionEncoder(Encoder):
 
     def check_shape(self, encoding: Floats, expected: Sequence[int]) -> None:
         if encoding.shape != tuple(expected):
-            raise LvsglsError("grid=cells needs descriptor arrays of one size: set encoder.grid to a number.")
+            raise LvsglsError(
+                "Its array differs in size, and grid=cells needs one size: set encoder.grid to a number."
+            )
 
 
 class Mean(RegionEncoder):

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from lvsgls.core.arrays import Array, Floats
-from lvsgls.core.component import Component
+from lvsgls.core.component import Component, is_stored
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.meter import stage
 from lvsgls.core.parallel import chunks, serial_blas, threads
@@ -71,8 +71,12 @@ class ImageModel(Component):
     @contextmanager
     def _working(self) -> Iterator[Cache]:
         cache = self.stage_cache()
-        with threads(self.n_jobs), serial_blas():
-            yield cache
+        token = is_stored.set(cache.is_on)
+        try:
+            with threads(self.n_jobs), serial_blas():
+                yield cache
+        finally:
+            is_stored.reset(token)
         cache.trim()
 
     def _training(
@@ -96,7 +100,8 @@ class ImageModel(Component):
         elif any(channel.reads_arrays for channel in channels) or y is None:
             units = np.array([source.digest for source in sources])
         else:
-            units = find_copies(sources, cache, labels)
+            with stage("extract"):
+                units = find_copies(sources, cache, labels)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)

@@ -108,7 +108,7 @@ import lvsgls.__main__
 
 
 def test_predict_labels_what_it_can_and_names_the_rest(sweep, cli, monkeypatch):
-    monkeypatch.setattr("lvsgls.cli.commands._RETRIED_AT_ONCE", 5)
+    monkeypatch.setattr("lvsgls.cli.predict._RETRIED_AT_ONCE", 5)
     sweep("descriptor=hog save_model=true")
     whole = cli("predict out pictures")
     Path("pictures/a/cut.png").write_bytes(Path("pictures/a/0.png").read_bytes()[:80])

@@ -120,7 +120,7 @@ def test_a_selected_result_stays_at_chance_on_random_labels(sweep):
         Image.fromarray(np.uint8(255 * texture(32, 32, seed))).save(f"pictures/{'ab'[seed % 2]}/{seed}.png")
     line = f"{HOG} encoder.grid=1,2,3,4 descriptor.cell=2,3,4 encoder.pca=null trials=6"
     results = sweep(f"{line} select=encoder.grid,descriptor.cell")
-    assert results.validation_score.mean() > results.accuracy.mean() + 3
+    assert results.validation_score.mean() > 55
     assert abs(results.accuracy.mean() - 50) < 7
 
 
