@@ -37,7 +37,7 @@ from lvsgls.storage.cache_folder import cache_folder
 from lvsgls.studies.job import Job
 
 # What conf/config.yaml and Hydra give when nothing is asked for.
-_UNASKED = {
+_UNASKED: dict[str, object] = {
     "callbacks": {},
     "job.env_set": {},
     "job.name": "lvsgls",
@@ -66,7 +66,7 @@ class JobHooks:
         setup_globals()
         settings, is_multirun = self.config.hydra, self.config.hydra.mode == RunMode.MULTIRUN
         JobRuntime().set("name", settings.job.name)
-        with read_write(settings.job) as job:
+        with read_write(job := settings.job):
             job.id, job.chdir = identifier or job.id, bool(job.chdir)
             job.env_set = _environment(self.config)
         cache = {

@@ -1,5 +1,6 @@
 """The launcher that a sweep names: its settings, checked, and Hydra's plugin for it."""
 
+import logging
 import re
 import shutil
 from collections.abc import Callable, Sequence
@@ -156,7 +157,9 @@ class Launcher:
         hydra.verbose, hydra.output_subdir, hydra.sweep.subdir = False, None, ""
         hydra.job.chdir, hydra.job.env_set = False, {}
         context = HydraContext(_NumberedConfigs(), Callbacks())  # type: ignore[arg-type]
-        singletons = Singleton._instances
+        singletons, log = Singleton._instances, logging.getLogger("hydra_plugins")
+        level = log.level
+        log.setLevel(logging.WARNING)  # it would list every job by its number
         try:
             Plugins.instance().instantiate_launcher(
                 hydra_context=context,
@@ -164,6 +167,7 @@ class Launcher:
                 config=config,
             ).launch([[f"+number={number}"] for number in numbers], initial_job_idx=0)
         finally:
+            log.setLevel(level)
             Singleton._instances = singletons  # a job that ran in this process has replaced them
 
 

@@ -187,16 +187,3 @@ def _fresh_workers() -> Iterator[None]:
             yield
     finally:
         get_reusable_executor(reuse=True).shutdown()
-
-
-def check_budget(plan: Plan, budget: Budget) -> None:
-    from pathlib import Path
-
-    Execution(plan, Runner(Path()), print).check_budget(budget)
-
-
-def execute(plan: Plan, _configs: object, runner: Runner, jobs: Sequence[Job], announce: Announce) -> Errors:
-    import sys
-
-    execution = Execution(plan, runner, partial(print, file=sys.stderr))
-    return execution.run({job: runner.budget(job) for job in jobs}, announce)

@@ -4,6 +4,7 @@ Hydra's plugin gives only its settings. Its own wait would end at the first job 
 """
 
 import getpass
+import os
 import re
 import signal
 import subprocess
@@ -89,6 +90,13 @@ class _Queue:
     def running(self) -> dict[int, Any]:
         return {number: job for number, job in self.submitted.items() if number in self.progress.unfinished}
 
+    def _cause(self, number: int, state: str) -> str:
+        cause = _ENDINGS["TIMEOUT" if number in self.progress.timed_out else state]
+        if number not in self.progress.begun and cause == _ENDINGS[_GONE]:
+            cause = "The job was cancelled before it began, or could not start."
+        paths = self.submitted[number].paths
+        return cause + f" Its log is in {paths.folder}" * paths.stdout.exists()
+
     def run(self) -> None:
         try:
             while self.progress.unfinished:
@@ -97,8 +105,7 @@ class _Queue:
                 endings = self.endings()
                 self.progress.update()  # after them, or a job that has just ended well would seem lost
                 for number, state in endings.items():
-                    cause = _ENDINGS["TIMEOUT" if number in self.progress.timed_out else state]
-                    self.progress.end(number, f"{cause} Its log is in {self.submitted[number].paths.folder}")
+                    self.progress.end(number, self._cause(number, state))
         except BaseException:
             self.leave()
             raise
@@ -117,6 +124,7 @@ class LocalQueue(_Queue):
         return {number: _GONE for number, job in self.running().items() if job.done()}
 
     def leave(self) -> None:
+        time.sleep(1.5)  # Ctrl-C has reached them too, and a second one would cut their own clearing up short
         for job in self.running().values():
             job.cancel()
 
@@ -135,9 +143,13 @@ class SlurmQueue(_Queue):
     def _ask(self, command: str, *arguments: str) -> str | None:
         """None if SLURM does not answer."""
         cluster = [f"--clusters={self.options['clusters']}"] if "clusters" in self.options else []
+        # A user's own filters would hide jobs that still run.
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("SQUEUE_")}
         with suppress(OSError, subprocess.SubprocessError):
             line = [command, *cluster, *arguments]
-            return subprocess.run(line, capture_output=True, check=True, text=True, timeout=120).stdout
+            return subprocess.check_output(
+                line, stderr=subprocess.DEVNULL, env=environment, text=True, timeout=120
+            )
         return None
 
     def _array_size(self) -> int:

@@ -38,7 +38,7 @@ def slopes(image, gap=4, fate=""):
 SLURM = {
     "srun": 'while [[ $1 == --* ]]; do [[ $1 == --unbuffered ]] || shift; shift; done; exec "$@"',
     "scontrol": "echo 'MaxArraySize            = 2'",
-    "squeue": 'for each in "$QUEUE"/*_*; do echo "${each##*/} $(cat "$each")"; done',
+    "squeue": '[[ $SQUEUE_NAMES ]] || for each in "$QUEUE"/*_*; do echo "${each##*/} $(cat "$each")"; done',
     "sbatch": """
         grep -q 'partition=nowhere' "$1" && { echo 'sbatch: error: invalid partition' >&2; exit 1; }
         last=$(sed -n 's/.*--array=0-\\([0-9]*\\).*/\\1/p' "$1")
@@ -71,6 +71,7 @@ def slurm(tmp_path, monkeypatch):
         (queue / name).write_text(f"#!/bin/bash\n{textwrap.dedent(text)}\n")
         (queue / name).chmod(0o755)
     monkeypatch.setenv("QUEUE", str(queue))
+    monkeypatch.setenv("SQUEUE_NAMES", "a filter of the user's")
     monkeypatch.setenv("PATH", f"{queue}{os.pathsep}{os.environ['PATH']}")
     return queue
 
