@@ -10,7 +10,7 @@ from omegaconf import DictConfig, OmegaConf
 from lvsgls.config import selections
 from lvsgls.config.configs import GROUPS, Configs, dotted, raw
 from lvsgls.config.interpolation import as_config, hydra_of_job, keys_named_in, resolved
-from lvsgls.config.jobs import JobBuilder
+from lvsgls.config.jobs import STUDIES, JobBuilder
 from lvsgls.config.overrides import DELETED, Axes, keyword_axes, parse_axes
 from lvsgls.config.parts import Point, with_targets
 from lvsgls.config.points import Grid, experiment_rows
@@ -20,7 +20,7 @@ from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.parallel import ThreadCount
 from lvsgls.core.settings import check_settings
 from lvsgls.pipeline.parts import default_settings, located
-from lvsgls.reporting.options import PlotOptions
+from lvsgls.reporting.options import PlotOptions, check_plot_options
 from lvsgls.studies.job import Job
 from lvsgls.studies.naming import typed as as_typed
 from lvsgls.studies.part import as_plain
@@ -94,6 +94,8 @@ def make_plan(
     options = RunOptions(**{each.name: run[each.name] for each in fields(RunOptions)})
     check_settings(options)
     plot = PlotOptions(**{each.name: run[f"plot.{each.name}"] for each in fields(PlotOptions)})
+    # An experiment's other plot options give way to what is typed, but a metric that does not exist is a mistake.
+    check_plot_options(PlotOptions(metric=plot.metric), [{"study": name} for name in STUDIES])
     return Plan(jobs, options, plot, typed_plot_keys, config, is_multirun, overrides)
 
 

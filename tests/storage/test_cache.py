@@ -189,7 +189,9 @@ def test_channels_share_one_decoding_of_their_samples_and_skip_what_is_learned(m
     monkeypatch.setattr(Source, "load", lambda source, *how: loads.append(source) or load(source, *how))
     channels = [(SIFT(step=step), LSC(words=8)) for step in (4, 5, 6)]
     ImageClassifier(channels=channels).fit(IMAGES, LABELS)
-    assert len(loads) == 3 * len(IMAGES) + len(channels)  # samples, encodings, and a probe of each shape
+    assert len(loads) == 3 * len(IMAGES) + len(
+        channels
+    )  # copies, samples, encodings, and a probe of each shape
     ImageClassifier(channels=channels[1:], cache=True).fit(IMAGES, LABELS)
     with metered() as meter:
         ImageClassifier(channels=channels, cache=True).fit(IMAGES, LABELS)
