@@ -13,7 +13,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +22,6 @@ from typing import TYPE_CHECKING, Any
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import threads
-from lvsgls.core.sources import is_installed
 from lvsgls.data.dataset import Dataset
 from lvsgls.storage.files import atomic_path
 from lvsgls.studies.budget import Budget
@@ -96,8 +95,10 @@ class TaskFolder:
     import_path: tuple[str, ...] = field(default_factory=lambda: tuple(map(os.path.abspath, sys.path)))
 
     def write(self, tasks: Iterator[Task], runner: Runner) -> None:
+        from lvsgls.sweeps.pickling import pickled, users_modules
+
         (self.path / "news").mkdir(parents=True)
-        files, modules = dict[Dataset, str](), _users_modules()
+        files, modules = dict[Dataset, str](), users_modules()
         for number, task in enumerate(tasks):
             if (dataset := runner.dataset(task.job)) not in files:
                 files[dataset] = f"data-{len(files)}.pickle"
@@ -105,7 +106,7 @@ class TaskFolder:
             task.data_file = files[dataset]
             task.runner = {key: getattr(runner, key) for key in ("output", "cache", "save_model")}
             task.runner["_records"] = {task.job: runner.records(task.job)}
-            (self.path / f"task-{number}.pickle").write_bytes(_pickled(task, modules))
+            (self.path / f"task-{number}.pickle").write_bytes(pickled(task, modules))
 
     def __call__(self, number: int, identifier: str) -> None:
         self.tell(number, "began")
@@ -149,35 +150,3 @@ class TaskFolder:
 @lru_cache(maxsize=1)
 def _dataset(path: Path) -> Dataset:
     return pickle.loads(path.read_bytes())
-
-
-def _pickled(task: Task, modules: list[str]) -> bytes:
-    """A user's functions and classes go as they are in memory, which their files may no longer match."""
-    import cloudpickle
-
-    with suppress(Exception), ExitStack() as registered:  # objects refuse to be pickled in many ways
-        for module in modules:
-            if module not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[module])
-                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[module])
-        return cloudpickle.dumps(task)
-    try:
-        return cloudpickle.dumps(task)
-    except Exception as error:
-        raise LvsglsError(
-            f"A part or a callback cannot be sent to another process: {error}. "
-            "Name it as file.py:name, or run without a launcher."
-        ) from error
-
-
-def _users_modules() -> list[str]:
-    """Not packages, for they would bring their compiled modules along."""
-    spaces = {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
-    return [
-        name
-        for name, space in spaces.items()
-        if space.get("__name__") == name != "__main__"
-        and "__path__" not in space
-        and str(file := space.get("__file__")).endswith(".py")
-        and not is_installed(file)
-    ]

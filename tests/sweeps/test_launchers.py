@@ -129,13 +129,15 @@ def test_submitit_on_this_machine_finds_a_killed_job_and_resumes(capsys):
 def test_objects_run_cache_and_resume_as_in_one_process(capsys):
     notebook = {"__name__": "__main__", "np": np, "lvsgls": lvsgls}
     cell = """
-        POWER = 2
+        import threading
+        POWER, LOCK = 2, threading.Lock()
         def squares(image, gap=3):
             return np.dstack([image[gap:, gap:] - image[:-gap, gap:], image[gap:, gap:] - image[gap:, :-gap]]) ** POWER
         class Spread(lvsgls.Encoder):
             scale: float = 2.0
             def encode(self, descriptors):
-                return self.scale * descriptors.std(axis=(0, 1))
+                with LOCK:
+                    return self.scale * descriptors.std(axis=(0, 1))
     """
     exec(textwrap.dedent(cell), notebook)
     Path("imported.py").write_text(MINE)
@@ -160,6 +162,14 @@ def test_objects_run_cache_and_resume_as_in_one_process(capsys):
     assert launched.status.tolist() == ["ok", "ok"]
     assert serial.filter(like="cache_misses").sum(axis=None) == 0
     assert serial.filter(like="cache_hits").sum(axis=None) > 0
+
+
+def test_an_object_that_cannot_be_sent_is_refused():
+    notebook = {"__name__": "__main__", "numbers": (number for number in range(3))}
+    exec("def plain(image): return image[..., None] if numbers else None", notebook)
+    with pytest.raises(lvsgls.LvsglsError, match="cannot be sent to another process"):
+        lvsgls.sweep(*BASE, "output=out", "hydra/launcher=local", descriptor=notebook["plain"])
+    assert not Path("out/launcher").exists()
 
 
 def test_a_task_holds_its_own_job_alone_and_lists_no_images(monkeypatch):
