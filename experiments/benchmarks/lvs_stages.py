@@ -16,7 +16,7 @@ from experiments.benchmarks.peer_stack import numpy_lvs
 from experiments.tuning import training_images
 from lvsgls.core.arrays import Floats
 from lvsgls.descriptors.distances import METRICS
-from lvsgls.vocabulary.nearest import WordIndex, search_basis
+from lvsgls.vocabulary.search_plan import plan_search
 from tests.naive import vlfeat
 
 WORDS, SAMPLES = 1024, 100_000
@@ -56,7 +56,7 @@ def nearest_comparison(arrays: list[Floats], target: float) -> Comparison:
     queries = np.concatenate([array.reshape(-1, array.shape[2]) for array in arrays[::25]])
     points = sample([array for index, array in enumerate(arrays) if index % 25], 30 * WORDS)
     words = lvsgls.KMeans(WORDS, rounds=6).fit(points).cluster_centers_
-    ours, theirs = WordIndex(words, search_basis(words, points, 5)), faiss.IndexFlatL2(words.shape[1])
+    ours, theirs = plan_search(words, points, 5).index(words), faiss.IndexFlatL2(words.shape[1])
     theirs.add(words)
     return Comparison(
         f"5 nearest words, d = {words.shape[1]}",

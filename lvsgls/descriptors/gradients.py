@@ -5,16 +5,35 @@ magnitude is shared linearly between its two nearest bins. Eight bins make one v
 is evaluated only at the rows and columns where cells lie.
 """
 
+from typing import Any
+
 import numpy as np
 
 from lvsgls.core.arrays import Array, Floats, aligned_floats
 from lvsgls.core.jit import helper, kernel
 from lvsgls.core.parallel import parallel_bands
-from lvsgls.core.simd import LANES, absolute, broadcast, load, maximum, minimum, padded, splat, store
+from lvsgls.core.products import FLOAT, REGISTER, aligned
+from lvsgls.core.simd import (
+    LANES,
+    WIDE,
+    absolute,
+    broadcast,
+    keep_rolled,
+    load,
+    load_lanes,
+    maximum,
+    minimum,
+    padded,
+    splat,
+    splat_lanes,
+    store,
+)
 
 f32 = np.float32
-_USUAL_SPAN = 7  # the window of SIFT's 4-pixel cells
-_BATCH = 4  # windows summed at once, to hide the latency of each sum
+_BATCH = 4  # windows summed at once, to hide the latency of each sum ...
+_SUMMED = 2 * REGISTER  # ... in this many lanes each
+_ROWS = _SUMMED // LANES  # of the image, whose windows fill those lanes
+_NEARBY = 16  # pixels: rows of cells within them are summed strip by strip, while a strip is in the cache
 
 
 def triangle(cell: int) -> Floats:
@@ -87,32 +106,62 @@ def _gradient_row(image: Floats, y: int, bins: int, signed: bool, phase: float, 
 
 
 @helper
-def _window_sums(source: Floats, starts: Array, taps: Array, window: Floats, out: Floats, step: int) -> None:
-    """The vector at out[i * step] is the sum over t of window[t] * the vector at source[starts[i] + taps[t]]."""
-    if len(window) == _USUAL_SPAN:  # a constant unrolls the loop
-        _sums(source, starts, taps, window, _USUAL_SPAN, out, step)
-    else:
-        _sums(source, starts, taps, window, len(window), out, step)
+def _window_sums(source: Floats, starts: tuple[int, int, int, int], taps: Array, window: Floats) -> Any:
+    """For each start, the sum over t of window[t] * the lanes at source[start + taps[t]]."""
+    sum0 = sum1 = sum2 = sum3 = splat_lanes(0.0, _SUMMED)
+    for tap in range(len(window)):
+        keep_rolled()
+        weight, offset = window[tap], taps[tap]
+        sum0 += load_lanes(source, starts[0] + offset, _SUMMED) * weight
+        sum1 += load_lanes(source, starts[1] + offset, _SUMMED) * weight
+        sum2 += load_lanes(source, starts[2] + offset, _SUMMED) * weight
+        sum3 += load_lanes(source, starts[3] + offset, _SUMMED) * weight
+    return sum0, sum1, sum2, sum3
 
 
 @helper
-def _sums(
-    source: Floats, starts: Array, taps: Array, window: Floats, span: int, out: Floats, step: int
+def _vote(gradients: Floats, centre: Any, bins: int, before: int, row: int, votes: Floats) -> None:
+    """votes[before + x] gets, in the lanes of one of its rows, pixel x's shares of the bins at `centre`."""
+    width, count, at = gradients.shape[1], splat(f32(bins)), row * LANES
+    for x in range(width):
+        strength, gap = broadcast(gradients, x), absolute(broadcast(gradients, width + x) - centre)
+        vote = maximum(strength - strength * minimum(gap, count - gap), 0.0)
+        store(votes, (before + x) * _SUMMED + at, vote)
+    for x in range(before):
+        store(votes, x * _SUMMED + at, load(votes, before * _SUMMED + at))
+    for x in range(before + width, len(votes)):
+        store(votes, x * _SUMMED + at, load(votes, (before + width - 1) * _SUMMED + at))
+
+
+@helper
+def _sum_across(
+    votes: Floats, starts: Array, taps: Array, window: Floats, spare: Floats, out: Floats, at: int, step: int
 ) -> None:
-    for batch in range(len(starts) // _BATCH):
-        i = batch * _BATCH
-        start0, start1, start2, start3 = starts[i], starts[i + 1], starts[i + 2], starts[i + 3]
-        sum0 = sum1 = sum2 = sum3 = splat(0.0)
-        for tap in range(span):
-            weight, offset = broadcast(window, tap), taps[tap]
-            sum0 += weight * load(source, start0 + offset)
-            sum1 += weight * load(source, start1 + offset)
-            sum2 += weight * load(source, start2 + offset)
-            sum3 += weight * load(source, start3 + offset)
-        store(out, i * step, sum0)
-        store(out, (i + 1) * step, sum1)
-        store(out, (i + 2) * step, sum2)
-        store(out, (i + 3) * step, sum3)
+    """Write window i of the votes' row r to out.flat[at + r * a row of out + i * step]."""
+    for i in range(0, len(starts), _BATCH):
+        sums = _window_sums(votes, (starts[i], starts[i + 1], starts[i + 2], starts[i + 3]), taps, window)
+        store(spare, 0, sums[0])
+        store(spare, _SUMMED, sums[1])
+        store(spare, 2 * _SUMMED, sums[2])
+        store(spare, 3 * _SUMMED, sums[3])
+        for row in range(_ROWS):
+            for j in range(_BATCH):
+                store(out, at + row * out.shape[1] + (i + j) * step, load(spare, j * _SUMMED + row * LANES))
+
+
+@helper
+def _sum_down(rows: Floats, taps: Array, window: Floats, out: Floats) -> None:
+    """out[i], flattened, is the sum over t of window[t] * the row at rows.flat[taps[i, t]]."""
+    size = out.shape[1] * out.shape[2]
+    last = size - _SUMMED
+    for at in range(0, size, _BATCH * _SUMMED):
+        starts = at, min(at + _SUMMED, last), min(at + 2 * _SUMMED, last), min(at + 3 * _SUMMED, last)
+        for i in range(len(out)):
+            sums = _window_sums(rows, starts, taps[i], window)
+            store(out, i * size + starts[0], sums[0])
+            store(out, i * size + starts[1], sums[1])
+            store(out, i * size + starts[2], sums[2])
+            store(out, i * size + starts[3], sums[3])
 
 
 @kernel
@@ -128,36 +177,40 @@ def _histograms(
 ) -> None:
     height, width = image.shape
     span, depth = len(window), out.shape[2]
-    row_size = len(lefts) * depth
     before = max(0, -lefts.min())
-    reach = before + max(width, lefts.max() + span)
-    gradients = np.empty((4, width), f32)
-    magnitude, position = gradients[0], gradients[1]
-    votes = np.empty(reach * LANES, f32)
-    recent = np.empty(span * row_size, f32)  # image row y, summed along x, lies in slot y % span
-    centres = np.arange(depth).astype(f32)
-    window_starts, along_x = (lefts + before) * LANES, np.arange(span) * LANES
-    vector_starts, along_y = np.arange(0, row_size, LANES), np.empty(span, np.int64)
-    count, zero = splat(f32(bins)), splat(0.0)
-    next_row = 0
-    for i in range(len(tops)):
-        first, last = min(max(tops[i], 0), height - 1), min(max(tops[i] + span - 1, 0), height - 1)
-        for y in range(max(first, next_row), last + 1):
-            _gradient_row(image, y, bins, signed, phase, gradients)
-            for group in range(0, depth, LANES):
-                centre = load(centres, group)
-                for x in range(width):
-                    strength, gap = broadcast(magnitude, x), absolute(broadcast(position, x) - centre)
-                    vote = maximum(strength - strength * minimum(gap, count - gap), zero)
-                    store(votes, (before + x) * LANES, vote)
-                for x in range(before):
-                    store(votes, x * LANES, load(votes, before * LANES))
-                for x in range(before + width, reach):
-                    store(votes, x * LANES, load(votes, (before + width - 1) * LANES))
-                _window_sums(
-                    votes, window_starts, along_x, window, recent[y % span * row_size + group :], depth
+    votes = aligned(before + max(width, lefts.max() + span), _SUMMED, FLOAT)
+    # Image row y, summed along x, lies in slot y % slots. An odd number of cache lines spreads those over the cache.
+    slots, stride = ((span + _NEARBY) // _ROWS + 2) * _ROWS, len(lefts) * depth | WIDE
+    recent, spare = aligned(slots, stride, FLOAT), aligned(_BATCH, _SUMMED, FLOAT)
+    gradients, centres = np.empty((_ROWS, 4, width), f32), np.arange(depth).astype(f32)
+    window_starts, along_x = (lefts + before) * _SUMMED, np.arange(span) * _SUMMED
+    along_y = np.empty((_NEARBY, span), np.int64)
+    start = next_row = 0
+    while start < len(tops):
+        stop = start
+        while stop < min(len(tops), start + _NEARBY) and tops[stop] - tops[start] <= _NEARBY:
+            first, last = min(max(tops[stop], 0), height - 1), min(max(tops[stop] + span - 1, 0), height - 1)
+            for y in range(max(first - first % _ROWS, next_row), last + 1, _ROWS):
+                for row in range(_ROWS):
+                    _gradient_row(image, min(y + row, height - 1), bins, signed, phase, gradients[row])
+                for group in range(0, depth, LANES):
+                    for row in range(_ROWS):
+                        _vote(gradients[row], load(centres, group), bins, before, row, votes)
+                    _sum_across(
+                        votes,
+                        window_starts,
+                        along_x,
+                        window,
+                        spare,
+                        recent,
+                        y % slots * stride + group,
+                        depth,
+                    )
+                next_row = y + _ROWS
+            for tap in range(span):
+                along_y[stop - start, tap] = (
+                    np.uint32(min(max(tops[stop] + tap, 0), height - 1)) % np.uint32(slots) * stride
                 )
-        next_row = last + 1
-        for tap in range(span):
-            along_y[tap] = min(max(tops[i] + tap, 0), height - 1) % span * row_size
-        _window_sums(recent, vector_starts, along_y, window, out[i], LANES)
+            stop += 1
+        _sum_down(recent, along_y, window, out[start:stop])
+        start = stop

@@ -4,6 +4,7 @@ Descriptors stream through in blocks that fit the cache. Each is added once, to 
 refinement of the pyramid's levels; a region is a sum of cells.
 """
 
+from functools import cached_property
 from itertools import product
 from typing import Annotated, ClassVar, Literal
 
@@ -15,10 +16,10 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
 from lvsgls.core.limits import Weight, check_array_size
 from lvsgls.core.linalg import matmul
-from lvsgls.core.parallel import chunks, parallel_map, serial_blas
-from lvsgls.core.products import squared_norm
+from lvsgls.core.parallel import chunks, parallel_map
+from lvsgls.core.products import FLOAT, HALF_GROUP, aligned, as_panels, multiply, squared_norm, wide_rows
 from lvsgls.core.settings import Between, setting
-from lvsgls.core.simd import padded
+from lvsgls.core.simd import LANES, WIDE, keep_rolled, load, load_lanes, padded, store
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count, vector_length
 from lvsgls.reduction.pca import PCA
@@ -27,7 +28,8 @@ from lvsgls.vocabulary.codebook import Samples
 from lvsgls.vocabulary.mixture import Components
 
 f32 = np.float32
-_BLOCK = 1024  # descriptors projected at once
+_BLOCK = 2048  # descriptors projected at once
+_BATCH = 32  # of those, whose products stay in the first cache
 _TASK = 32768  # descriptors for one thread
 _WHITENING_FLOOR = 0.005  # of the largest variance, added to each, so that noise is not blown up
 _LEAST_LENGTH = 1e-2  # of a whitened descriptor: a shorter one is the mean, but for rounding
@@ -116,18 +118,18 @@ class Aggregator(Encoder):
             scales = variances**-0.5 if self.whiten else 1
             self.basis_[:, : len(variances)] = pca.components_.T * scales
             self.origin_ = matmul(pca.mean_[None], self.basis_)[0]
+        self.__dict__.pop("_projection", None)
         # A sample has lost its positions, and those of a dense grid are uniform.
         places = np.random.default_rng(seed).random((len(points), 2), f32) - f32(0.5)
         self._learn_words(self._points(points, places, size)[:, :size], seed)
 
-    @serial_blas()
     def encode(self, descriptors: Floats) -> Floats:
         """Elements are ordered by region, then order, word and dimension."""
         (rows, cols, dimension), layers = descriptors.shape, self._layers
         size = self._point_size(dimension)
         flat = descriptors.reshape(rows * cols * layers, -1)
         cell_of_position, regions = pyramid_cells(self.pyramid, rows, cols)
-        each_word = len(self.statistics) * padded(size)
+        each_word = len(self.statistics) * padded(size, WIDE)
         check_array_size(len(regions), self.words, each_word, remedy="Use fewer words or a coarser pyramid.")
         cells = np.repeat(cell_of_position, layers)
         places = np.empty((rows, cols * layers, 2), f32)
@@ -138,7 +140,8 @@ class Aggregator(Encoder):
         def add_up(task: slice) -> tuple[Floats, Floats, Array]:
             first, stop = cells[task].min(), cells[task].max() + 1
             mass = np.zeros((stop - first, self.words), f32)
-            sums = np.zeros((*mass.shape, len(self.statistics), padded(size)), f32)
+            sums = aligned(mass.size, each_word, FLOAT).reshape(*mass.shape, len(self.statistics), -1)
+            sums.fill(0)
             for block in chunks(task.stop - task.start, _BLOCK):
                 points = self._points(flat[task][block], places[task][block], size)
                 self._accumulate(points, cells[task][block] - first, mass, sums)
@@ -156,32 +159,51 @@ class Aggregator(Encoder):
             out *= f32(squares**-0.5)
         return out.ravel()
 
+    @cached_property
+    def _projection(self) -> tuple[Array, Floats, int]:
+        assert self.basis_ is not None
+        return as_panels(self.basis_.T), wide_rows(self.origin_), len(self.origin_)
+
     def _points(self, descriptors: Floats, places: Floats, size: int) -> Floats:
-        """(n, d) descriptors after PCA, with their (x, y), padded to whole SIMD vectors."""
-        if self.basis_ is None:
-            if descriptors.shape[1] == padded(size):
-                return np.require(descriptors, f32, ["C", "W"])
-            points = np.zeros((len(descriptors), padded(size)), f32)
-            points[:, : descriptors.shape[1]] = descriptors
+        """(n, d) descriptors after PCA, with their (x, y), padded to whole wide vectors."""
+        descriptors = np.require(descriptors, f32, ["C", "W"])
+        if self.basis_ is not None:
+            points = _project(descriptors, *self._projection, self.whiten)
+        elif descriptors.shape[1] == padded(size, WIDE):
+            return descriptors
         else:
-            points = descriptors @ self.basis_
-            _centre(points, self.origin_, self.whiten)
+            points = np.zeros((len(descriptors), padded(size, WIDE)), f32)
+            points[:, : descriptors.shape[1]] = descriptors
         if self.positions:
-            points[:, size - 2], points[:, size - 1] = (places * f32(self.positions)).T
+            _place(points, places, f32(self.positions), size - 2)
         return points
 
 
 @kernel
 def _pool(mass: Floats, sums: Floats, owners: Array, scales: Floats, counts: Array, out: Floats) -> None:
     """Add the cells' scaled sums, and their numbers of descriptors, to the regions that hold them."""
-    for word, cell in np.ndindex(mass.shape[1], len(mass)):
+    (_, orders, words, size), width = out.shape, sums.shape[3]
+    for word, cell in np.ndindex(words, len(mass)):
         if mass[cell, word]:
-            for region in owners[cell]:
+            for level in range(owners.shape[1]):
+                region = owners[cell, level]
                 counts[region] += mass[cell, word]
-                for order in range(out.shape[1]):
-                    scale = scales[word, order]
-                    for j in range(out.shape[3]):
+                for order in range(orders):
+                    source = ((cell * words + word) * orders + order) * width
+                    target, scale = ((region * orders + order) * words + word) * size, scales[word, order]
+                    for j in range(0, size - LANES + 1, LANES):
+                        keep_rolled()
+                        store(out, target + j, load(out, target + j) + load(sums, source + j) * scale)
+                    for j in range(size - size % LANES, size):
+                        keep_rolled()
                         out[region, order, word, j] += scale * sums[cell, word, order, j]
+
+
+@kernel
+def _place(points: Floats, places: Floats, weight: float, column: int) -> None:
+    for row in range(len(points)):
+        keep_rolled()
+        points[row, column], points[row, column + 1] = places[row, 0] * weight, places[row, 1] * weight
 
 
 @helper
@@ -191,14 +213,26 @@ def _scale(values: Floats, factor: float) -> None:
 
 
 @kernel
-def _centre(points: Floats, origin: Floats, to_unit_length: bool) -> None:
-    for row in range(len(points)):
-        point = points[row]
-        for j in range(len(point)):
-            point[j] -= origin[j]
-    if to_unit_length:
-        for row in range(len(points)):
-            _scale(points[row], f32(1) / max(np.sqrt(squared_norm(points[row])), f32(_LEAST_LENGTH)))
+def _project(descriptors: Floats, panels: Floats, origin: Floats, size: int, to_unit_length: bool) -> Floats:
+    width = len(origin)
+    points, scales = aligned(len(descriptors), width, FLOAT), np.empty(_BATCH, f32)
+    products = aligned(_BATCH, -(-width // HALF_GROUP) * HALF_GROUP, FLOAT)
+    for first in range(0, len(descriptors), _BATCH):
+        batch = points[first : first + _BATCH]
+        multiply(descriptors[first : first + _BATCH], panels, products)
+        for row in range(len(batch)):
+            for j in range(0, width, WIDE):
+                keep_rolled()
+                values = load_lanes(products, row * products.shape[1] + j, WIDE) - load_lanes(origin, j, WIDE)
+                store(batch, row * width + j, values)
+        if to_unit_length:
+            for row in range(len(batch)):
+                scales[row] = f32(1) / max(np.sqrt(squared_norm(batch[row, :size])), f32(_LEAST_LENGTH))
+            for row in range(len(batch)):
+                for j in range(0, width, WIDE):
+                    keep_rolled()
+                    store(batch, row * width + j, load_lanes(batch, row * width + j, WIDE) * scales[row])
+    return points
 
 
 @kernel

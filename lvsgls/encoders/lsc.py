@@ -16,7 +16,9 @@ from lvsgls.core.settings import Auto, Between, NonNegative, setting
 from lvsgls.encoders.base import Encoder
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count, vector_length
 from lvsgls.vocabulary.codebook import KMeans, Samples, Words
-from lvsgls.vocabulary.nearest import MOST_NEIGHBORS, WordIndex, search_basis
+from lvsgls.vocabulary.nearest import MOST_NEIGHBORS
+from lvsgls.vocabulary.search_plan import Search, SearchPlan, plan_search
+from lvsgls.vocabulary.word_index import WordIndex
 
 _LARGEST_BETA = 1e38  # that float32 holds; tiny descriptors have a larger automatic one
 
@@ -49,6 +51,9 @@ class LSC(Encoder):
         The LVS paper's proposed weighting, from 0 (none) to 100. Each element is first multiplied by its
         Fisher ratio (between-class over within-class variance) to this power, scaled to unit mean square.
         `fit` then needs labels.
+    search : {"auto", "exact"}, default="auto"
+        For descriptors of 144 dimensions or more, "auto" takes a faster search that finds at least 99.5% of
+        the nearest words, as checked on the training descriptors. Otherwise the search is exact.
 
     Attributes
     ----------
@@ -77,6 +82,7 @@ class LSC(Encoder):
     pyramid: Levels = setting((1, 2, 4), "Spatial pyramid")
     samples: Samples = setting(100_000, "Training descriptors")
     emphasis: Annotated[float, Between(0, 100)] = setting(0.0, "Fisher-ratio emphasis")
+    search: Search = setting("auto", "Word search")
 
     def check(self, prefix: str = "") -> None:
         super().check(prefix)
@@ -119,9 +125,9 @@ class LSC(Encoder):
                 f"The training images give {len(sample)} descriptors, too few for {self.words} words. "
                 "Lower encoder.words or descriptor.step."
             )
-        codebook = KMeans(self.words, random_state=seed).fit(sample)
+        codebook = KMeans(self.words, random_state=seed, search=self.search).fit(sample)
         self.words_ = codebook.cluster_centers_
-        self.basis_ = search_basis(self.words_, sample, self.neighbors)
+        self.basis_, self.overlap_ = plan_search(self.words_, sample, self.neighbors, self.search)
         # With few samples a word, the error on them is far below that on new descriptors.
         error = codebook.inertia_ / max(len(sample) - self.words, 1) or float(sample.var(axis=0).sum()) or 1.0
         self.beta_ = self.sharpness / error if self.beta == "auto" else float(self.beta)
@@ -129,7 +135,7 @@ class LSC(Encoder):
 
     @cached_property
     def _index(self) -> WordIndex:
-        return WordIndex(self.words_, self.basis_)
+        return SearchPlan(self.basis_, getattr(self, "overlap_", None)).index(self.words_)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
         return (vector_length(self.pyramid, self.words),)

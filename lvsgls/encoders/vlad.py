@@ -64,7 +64,7 @@ class VLAD(Aggregator):
         return ("intra",) if self.words == 1 and self.normalization == "regions" else ()
 
     def _learn_words(self, points: Floats, seed: int) -> None:
-        self.words_ = KMeans(self.words, random_state=seed).fit(points).cluster_centers_
+        self.words_ = KMeans(self.words, random_state=seed, search="exact").fit(points).cluster_centers_
         self.__dict__.pop("_centres", None)
 
     @cached_property

@@ -22,7 +22,7 @@ from lvsgls.pipeline.describer import Describer
 from lvsgls.pipeline.image_loop import for_each
 from lvsgls.storage.cache import Cache
 from lvsgls.studies.metrics import trial_metrics
-from lvsgls.vocabulary.nearest import WordIndex
+from lvsgls.vocabulary.word_index import WordIndex
 
 # Nearly flat regions have a d anywhere down to rounding error, and a few such ratios would swamp every mean.
 _TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0

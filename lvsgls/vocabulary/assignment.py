@@ -5,43 +5,69 @@ first taken in 16-bit integers, twice as fast as in floats and within a known ma
 can still matter are then evaluated in float32, so the rounding changes the speed and never the answer.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.jit import helper, kernel
-from lvsgls.core.products import TILE, squared_distance, subtract_products, word_panels
+from lvsgls.core.products import (
+    FLOAT,
+    GROUP,
+    LENGTH,
+    aligned,
+    as_panels,
+    list_bits,
+    multiply,
+    squared_distance,
+    wide_rows,
+)
 from lvsgls.core.simd import (
-    LANES,
+    WIDE,
+    keep_rolled,
     largest,
     less_bits,
-    load,
+    load_lanes,
     maximum,
-    padded,
-    splat,
+    splat_lanes,
     store,
+    store_rounded,
     total,
 )
 
-f32 = np.float32
+f32, u64 = np.float32, np.uint64
 OVERFLOW = "The descriptors' values are too far apart for float32. Rescale them."
 LEAST_WEIGHT = 1e-6  # lighter Gaussians take no part, as in VLFeat
-_LENGTH = 32000  # of both rounded vectors: their elements fit int16 and 1.5 times their product int32
-_BATCH = 4 * TILE  # points for each reading of the panels
-_GROUP = 64  # Gaussians whose comparisons fill one bit mask
+_BATCH = 32  # points that go through each step together, so that its loop is long and has few branches
+_WORD_BITS = 24  # a candidate is its point's row in the batch, above its word's number
+_WORD_MASK = 2**_WORD_BITS - 1
 
 
 def zero_padded(rows: Array) -> Floats:
-    """A float32 copy whose last axis is padded by zeros to whole SIMD vectors."""
-    out = np.zeros((*rows.shape[:-1], padded(rows.shape[-1])), f32)
-    out[..., : rows.shape[-1]] = rows
-    return out
+    """A float32 copy whose last axis is padded by zeros to whole wide vectors."""
+    return wide_rows(rows.astype(f32, copy=False))
 
 
-def _panels(slopes: Array) -> Array:
-    """(K, depth) rows of at most unit length, rounded; negated, as `subtract_products` negates them again."""
-    return word_panels(np.rint(slopes * -_LENGTH).astype(np.int16))
+class _Sieve(NamedTuple):
+    """Scores offset + slope . features, where the features are u or (u, u^2) of a standardised point u."""
+
+    standard: Floats  # (2, width): the centre, and the factors that follow its subtraction
+    panels: Array  # the slopes, rounded at a common length
+    terms: Floats  # (2, words padded to whole groups): the offsets, and what undoes both roundings' lengths
+
+
+def _sieve(centre: Array, factors: Array, slopes: Array, offsets: Array) -> _Sieve:
+    """Of (K, orders, d) slopes."""
+    lengths = np.sqrt(np.square(slopes).sum(axis=(1, 2))) + 1e-30
+    rounded = np.rint(zero_padded(slopes / lengths[:, None, None]) * LENGTH).astype(np.int16)
+    spare = (0, -len(slopes) % GROUP)
+    terms = np.pad(offsets, spare, constant_values=-np.inf), np.pad(lengths / LENGTH**2, spare)
+    return _Sieve(
+        zero_padded(np.stack([centre, factors])),
+        as_panels(rounded.reshape(len(slopes), -1)),
+        zero_padded(np.stack(terms)),
+    )
 
 
 class Centres:
@@ -52,15 +78,16 @@ class Centres:
 
     def __init__(self, centres: Floats) -> None:
         self.centres = zero_padded(centres)
-        middle = self.centres.mean(axis=0, keepdims=True)
-        centred = self.centres - middle.astype(np.float64)
-        squares = np.square(centred).sum(axis=1)
-        radius = np.sqrt(squares.max()) or 1.0
-        self.quantized = middle, _panels(centred / radius), squares / 2 * _LENGTH / radius, radius
+        middle = centres.mean(axis=0)
+        centred = centres - middle.astype(np.float64)
+        radius = max(np.sqrt(np.square(centred).sum(axis=1).max()), 1e-30) if centred.any() else 1.0
+        centred /= radius
+        factors, offsets = np.full(len(middle), 1 / radius), -np.square(centred).sum(axis=1) / 2
+        self.sieve = _sieve(middle, factors, centred[:, None], offsets)
 
     def accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats) -> None:
         """For each `zero_padded` point and its nearest centre k, add 1 to mass[cell, k] and x - k to sums[cell, k]."""
-        _add_residuals(points, cells, self.quantized, self.centres, mass, sums)
+        _add_residuals(points, cells, self.sieve, self.centres, mass, sums)
 
 
 class Gaussians:
@@ -77,13 +104,8 @@ class Gaussians:
         centre = weights @ means
         spread = np.sqrt(weights @ (variances + (means - centre) ** 2))
         means, precisions = (means - centre) / spread, spread**2 / variances
-        slopes = zero_padded(np.stack([-precisions / 2, means * precisions], axis=1)).reshape(len(means), -1)
-        lengths, slots = np.linalg.norm(slopes, axis=1), padded(len(means), _GROUP)
-        panels = _panels(slopes / lengths[:, None])
-        offsets, gains = np.full(slots, -np.inf, f32), np.zeros(slots, f32)
-        offsets[: len(means)] = log_peaks - (means**2 * precisions).sum(axis=1) / 2
-        gains[: len(means)] = lengths / _LENGTH**2
-        self.quantized = zero_padded(np.stack([centre, 1 / spread])), panels, offsets, gains
+        slopes = np.stack([means * precisions, -precisions / 2], axis=1)
+        self.sieve = _sieve(centre, 1 / spread, slopes, log_peaks - (means**2 * precisions).sum(axis=1) / 2)
 
     def accumulate(self, points: Floats, cells: Array, mass: Floats, sums: Floats, threshold: float) -> float:
         """Add `zero_padded` points to their cells' statistics, and return their total log-likelihood.
@@ -93,202 +115,222 @@ class Gaussians:
         """
         log_cutoff = f32(-np.log(max(threshold, 1e-30)))
         likelihood = _accumulate(
-            points, cells, self.quantized, self.table, self.log_peaks, log_cutoff, mass, sums
+            points, cells, self.sieve, self.table, self.log_peaks, log_cutoff, mass, sums
         )
         if not np.isfinite(likelihood):
             raise LvsglsError(OVERFLOW)
         return likelihood
 
 
-@helper
-def _rounding_bound(depth: int) -> float:
-    """The most that rounding moves a product: half a unit an element on both sides, and float32's errors."""
-    return (np.sqrt(depth) + 2) * _LENGTH
+class _Scratch(NamedTuple):
+    features: Floats  # (batch, orders * width)
+    rounded: Array
+    lengths: Floats  # (batch,) of the features
+    scores: Floats  # (batch, padded words)
+    limits: Floats  # (batch,)
+    found: Array  # the candidates, by row and then by word
+    ends: Array  # (batch,) of each row's candidates
+
+
+@kernel
+def _scratch(sieve: _Sieve) -> _Scratch:
+    depth, slots = 2 * sieve.panels.shape[1], sieve.terms.shape[1]
+    return _Scratch(
+        aligned(_BATCH, depth, FLOAT),
+        aligned(_BATCH, depth, sieve.panels.dtype),
+        np.empty(_BATCH, f32),
+        aligned(_BATCH, slots, FLOAT),
+        np.empty(_BATCH, f32),
+        np.empty(_BATCH * slots + 4, np.int32),
+        np.empty(_BATCH, np.int64),
+    )
 
 
 @helper
-def _round_features(
-    points: Floats, point: int, standard: Floats, features: Floats, out: Array, row: int
-) -> float:
-    """Round (u^2, u) of the standardised point u at the common length, and return the true length."""
-    width, squares = points.shape[1], splat(0.0)
-    for j in range(0, width, LANES):
-        value = (load(points, point * width + j) - load(standard, j)) * load(standard, width + j)
-        square = value * value
-        store(features, j, square)
-        store(features, width + j, value)
-        squares += square * square + square
-    length = np.sqrt(total(squares)) + f32(1e-10)
-    scale = f32(_LENGTH) / length
-    for j in range(len(features)):
-        out[row, j] = np.int32(np.rint(features[j] * scale))
-    return length
+def _round_features(points: Floats, standard: Floats, scratch: _Scratch) -> None:
+    features, lengths = scratch.features, scratch.lengths
+    width, depth = points.shape[1], features.shape[1]
+    for row in range(len(points)):
+        squares = splat_lanes(0.0, WIDE)
+        for vector in range(width // WIDE):
+            keep_rolled()
+            j = vector * WIDE
+            value = load_lanes(points, row * width + j, WIDE) - load_lanes(standard, j, WIDE)
+            value *= load_lanes(standard, width + j, WIDE)
+            square = value * value
+            store(features, row * depth + j, value)
+            if depth > width:
+                store(features, row * depth + width + j, square)
+                square += square * square
+            squares += square
+        lengths[row] = np.sqrt(total(squares)) + f32(1e-10)
+    for row in range(len(points)):
+        scale = f32(LENGTH) / lengths[row]
+        for vector in range(depth // WIDE):
+            keep_rolled()
+            at = row * depth + vector * WIDE
+            store_rounded(scratch.rounded, at, load_lanes(features, at, WIDE) * scale)
 
 
 @helper
-def _candidates(
-    scores: Floats,
-    offsets: Floats,
-    gains: Floats,
-    length: float,
-    error_bound: float,
-    log_cutoff: float,
-    found: Array,
-) -> int:
-    """List the Gaussians whose upper bound is within `log_cutoff` of the best lower bound. Overwrites `scores`."""
-    scale, margin, lower = splat(length), splat(error_bound), splat(-np.inf)
-    slots = len(offsets)
-    for k in range(0, slots, LANES):
-        gain, offset, score = load(gains, k) * scale, load(offsets, k), load(scores, k)
-        lower = maximum(lower, offset + gain * (score - margin))
-        store(scores, k, offset + gain * (score + margin))
-    limit, count = splat(largest(lower) - log_cutoff), 0
-    for group in range(0, slots, _GROUP):
-        bits = 0
-        for part in range(0, _GROUP, LANES):
-            bits |= less_bits(limit, load(scores, group + part)) << part
-        while bits:
-            found[count] = group + trailing_zeros(bits)
-            bits &= bits - 1
-            count += 1
+def _list_candidates(points: Floats, sieve: _Sieve, cutoff: float, scratch: _Scratch) -> int:
+    """For a batch of points, the words whose score's upper bound is within `cutoff` of the best lower bound."""
+    scores, slots = scratch.scores, sieve.terms.shape[1]
+    _round_features(points, sieve.standard, scratch)
+    multiply(scratch.rounded[: len(points)], sieve.panels, scores)
+    # The most that rounding moves a product: half a unit an element on both sides, and float32's errors.
+    margin = f32((np.sqrt(scratch.features.shape[1]) + 2) * LENGTH)
+    for row in range(len(points)):
+        lower, length = splat_lanes(-np.inf, WIDE), scratch.lengths[row]
+        for vector in range(slots // WIDE):
+            keep_rolled()
+            j = vector * WIDE
+            offset, gain = load_lanes(sieve.terms, j, WIDE), load_lanes(sieve.terms, slots + j, WIDE) * length
+            score = offset + gain * load_lanes(scores, row * slots + j, WIDE)
+            lower = maximum(lower, score - gain * margin)
+            store(scores, row * slots + j, score + gain * margin)
+        scratch.limits[row] = largest(lower) - cutoff
+    count = 0
+    for row in range(len(points)):
+        limit = splat_lanes(scratch.limits[row], GROUP)
+        for group in range(slots // GROUP):
+            bits = less_bits(limit, load_lanes(scores, row * slots + group * GROUP, GROUP))
+            count = list_bits(bits, row << _WORD_BITS | group * GROUP, scratch.found, count)
+        scratch.ends[row] = count
     return count
 
 
 @helper
-def _deviations(points: Floats, point: int, table: Floats, gaussian: int, out: Floats, row: int) -> float:
-    """Store z = (x - mean) / deviation, and return its squared norm."""
-    width, squares = points.shape[1], splat(0.0)
-    for vector in range(width // LANES):
-        j = vector * LANES
-        at = 2 * gaussian * width + j
-        z = (load(points, point * width + j) - load(table, at)) * load(table, at + width)
-        store(out, row * width + j, z)
-        squares += z * z
-    return total(squares)
+def _deviation(points: Floats, row: int, table: Floats, gaussian: int, j: int) -> Floats:
+    """A wide vector of z = (x - mean) / deviation."""
+    width = points.shape[1]
+    at = 2 * gaussian * width + j
+    gap = load_lanes(points, row * width + j, WIDE) - load_lanes(table, at, WIDE)
+    return gap * load_lanes(table, at + width, WIDE)
 
 
 @helper
-def _add_moments(deviations: Floats, row: int, posterior: float, sums: Floats, slot: int) -> None:
-    width, share = deviations.shape[1], splat(posterior)
-    for vector in range(width // LANES):
-        z, at = load(deviations, row * width + vector * LANES), 2 * slot * width + vector * LANES
-        store(sums, at, load(sums, at) + share * z)
-        store(sums, at + width, load(sums, at + width) + (share * z * z - share))
+def _exp(value: float) -> np.float32:
+    """For values from -87 to 0. Unlike the C library's, a loop of it is vectorised."""
+    power = np.rint(value * f32(1 / np.log(2)))
+    rest, series = f32(np.float64(value) - power * np.log(2)), f32(1)
+    for order in range(7, 0, -1):
+        series = f32(1) + series * (rest * f32(1 / order))
+    return series * np.int32((np.int32(power) + 127) << 23).view(f32)
+
+
+@helper
+def _posteriors(
+    points: Floats,
+    table: Floats,
+    log_peaks: Floats,
+    log_cutoff: float,
+    found: Array,
+    work: Floats,
+    out: Floats,
+) -> float:
+    """Of a batch's candidates. Returns the points' log-likelihood."""
+    best, densities = work[0], work[1]
+    for row in range(len(points)):
+        best[row], densities[row] = -np.inf, 0
+    for index in range(len(found)):
+        row, gaussian, squares = found[index] >> _WORD_BITS, found[index] & _WORD_MASK, splat_lanes(0.0, WIDE)
+        for vector in range(points.shape[1] // WIDE):
+            keep_rolled()
+            z = _deviation(points, row, table, gaussian, vector * WIDE)
+            squares += z * z
+        out[index] = log_peaks[u64(gaussian)] - f32(0.5) * total(squares)
+        best[u64(row)] = max(best[u64(row)], out[index])
+    for index in range(len(found)):
+        keep_rolled()
+        out[index] -= best[u64(found[index] >> _WORD_BITS)]
+    for index in range(len(found)):
+        out[index] = _exp(max(out[index], -log_cutoff)) * f32(out[index] >= -log_cutoff)
+    for index in range(len(found)):
+        keep_rolled()
+        densities[u64(found[index] >> _WORD_BITS)] += out[index]
+    for index in range(len(found)):
+        keep_rolled()
+        out[index] /= densities[u64(found[index] >> _WORD_BITS)]
+    peaks, product = 0.0, 1.0
+    for row in range(len(points)):
+        peaks, product = peaks + best[row], product * densities[row]
+    return peaks + np.log(product)
+
+
+@helper
+def _add_moments(
+    points: Floats, cells: Array, table: Floats, found: Array, posteriors: Floats, mass: Floats, sums: Floats
+) -> None:
+    width, kept = points.shape[1], 0
+    for index in range(len(found)):
+        keep_rolled()
+        posterior = posteriors[index]
+        found[u64(kept)], posteriors[u64(kept)] = found[index], posterior
+        kept += posterior > 0
+    for index in range(kept):
+        row, gaussian, share = found[index] >> _WORD_BITS, found[index] & _WORD_MASK, posteriors[index]
+        cell = cells[u64(row)]
+        mass[u64(cell), u64(gaussian)] += share
+        for vector in range(width // WIDE):
+            keep_rolled()
+            z = _deviation(points, row, table, gaussian, vector * WIDE)
+            at = 2 * (cell * len(table) + gaussian) * width + vector * WIDE
+            store(sums, at, load_lanes(sums, at, WIDE) + z * share)
+            store(sums, at + width, load_lanes(sums, at + width, WIDE) + (z * share * z - share))
 
 
 @kernel
 def _accumulate(
     points: Floats,
     cells: Array,
-    quantized: tuple[Floats, Array, Floats, Floats],
+    sieve: _Sieve,
     table: Floats,
     log_peaks: Floats,
     log_cutoff: float,
     mass: Floats,
     sums: Floats,
 ) -> float:
-    standard, panels, offsets, gains = quantized
-    width, slots = points.shape[1], len(offsets)
-    error_bound = f32(_rounding_bound(2 * width))
-    features, lengths = np.empty(2 * width, f32), np.empty(_BATCH, f32)
-    rounded, products = np.zeros((_BATCH, 2 * width), np.int16), np.zeros((_BATCH, slots), np.int32)
-    scores, found = np.empty(slots, f32), np.empty(slots, np.uint32)
-    deviations, likelihood = np.empty((slots, width), f32), 0.0
-    zeros = np.zeros(slots, np.int32)
+    scratch, likelihood = _scratch(sieve), 0.0
+    work, posteriors = np.empty((2, _BATCH), f32), np.empty(len(scratch.found), f32)
     for first in range(0, len(points), _BATCH):
-        batch = min(_BATCH, len(points) - first)
-        for row in range(batch):
-            lengths[row] = _round_features(points, first + row, standard, features, rounded, row)
-        subtract_products(zeros, rounded, _BATCH, panels, 0, len(panels), products)
-        for row in range(batch):
-            for k in range(slots):
-                scores[k] = products[row, k]
-            count = _candidates(scores, offsets, gains, lengths[row], error_bound, log_cutoff, found)
-            best, density, cell = f32(-np.inf), f32(0), cells[first + row]
-            for i in range(count):
-                squares = _deviations(points, first + row, table, found[i], deviations, i)
-                scores[i] = log_peaks[found[i]] - f32(0.5) * squares
-                best = max(best, scores[i])
-            for i in range(count):
-                scores[i] = np.exp(scores[i] - best) if scores[i] >= best - log_cutoff else f32(0)
-                density += scores[i]
-            for i in range(count):
-                if scores[i]:
-                    mass[cell, found[i]] += scores[i] / density
-                    _add_moments(deviations, i, scores[i] / density, sums, cell * len(table) + found[i])
-            likelihood += best + np.log(density)
+        batch = points[first : first + _BATCH]
+        found = scratch.found[: _list_candidates(batch, sieve, log_cutoff, scratch)]
+        likelihood += _posteriors(batch, table, log_peaks, log_cutoff, found, work, posteriors)
+        _add_moments(batch, cells[first:], table, found, posteriors, mass, sums)
     return likelihood
 
 
 @helper
-def _nearest(
-    points: Floats,
-    point: int,
-    centres: Floats,
-    products: Array,
-    offsets: Array,
-    error_bound: int,
-    scores: Array,
-) -> int:
-    """The centre whose score leads by more than `error_bound`; failing that, the truly nearest of the leaders."""
-    slots, leaders = len(offsets), splat(-(2**31))
-    for vector in range(slots // LANES):
-        some = load(products, point % _BATCH * slots + vector * LANES) - load(offsets, vector * LANES)
-        store(scores, vector * LANES, some)
-        leaders = maximum(leaders, some)
-    best = largest(leaders)
-    limit, nearest, rivals = splat(best - error_bound), 0, 0
-    for group in range(slots // _GROUP):
-        bits = 0
-        for part in range(0, _GROUP, LANES):
-            bits |= less_bits(limit, load(scores, group * _GROUP + part)) << part
-        rivals += (bits != 0) + (bits & bits - 1 != 0)
-        nearest += (bits != 0) * (group * _GROUP + trailing_zeros(bits))
-    if rivals != 1:
-        least, nearest = f32(np.inf), 0
-        for centre in range(len(centres)):
-            if scores[centre] > best - error_bound:
-                distance = squared_distance(points, point, centres, centre)
-                if distance < least:
-                    least, nearest = distance, centre
+def _nearest(points: Floats, row: int, centres: Floats, found: Array, start: int, stop: int) -> int:
+    if stop - start == 1:
+        return found[u64(start)] & _WORD_MASK
+    least, nearest = f32(np.inf), 0
+    for index in range(start, stop):
+        distance = squared_distance(points, row, centres, found[index] & _WORD_MASK)
+        if distance < least:
+            least, nearest = distance, found[index] & _WORD_MASK
     return nearest
 
 
 @kernel
 def _add_residuals(
-    points: Floats,
-    cells: Array,
-    quantized: tuple[Floats, Array, Array, float],
-    centres: Floats,
-    mass: Floats,
-    sums: Floats,
+    points: Floats, cells: Array, sieve: _Sieve, centres: Floats, mass: Floats, sums: Floats
 ) -> None:
-    middle, panels, half_squares, radius = quantized
-    width, slots = points.shape[1], -(-len(centres) // _GROUP) * _GROUP
-    farthest = f32(radius * radius)
-    for point in range(len(points)):
-        farthest = max(farthest, squared_distance(points, point, middle, 0))
-    scale, error_bound = f32(_LENGTH / np.sqrt(farthest)), np.int32(2 * _rounding_bound(width))
-    offsets = np.full(slots, 2**31 - 1, np.int32)  # padding scores under every centre
-    for centre in range(len(centres)):
-        offsets[centre] = half_squares[centre] * scale
-    rounded, products = np.zeros((_BATCH, width), np.int16), np.zeros((_BATCH, slots), np.int32)
-    nearest, scores = np.empty(_BATCH, np.int64), np.empty(slots, np.int32)
-    zeros = np.zeros(slots, np.int32)
+    scratch, width = _scratch(sieve), points.shape[1]
+    found, ends = scratch.found, scratch.ends
     for first in range(0, len(points), _BATCH):
-        batch = min(_BATCH, len(points) - first)
-        for row in range(batch):
-            for j in range(width):
-                rounded[row, j] = np.int32(
-                    np.rint((points[np.uint64(first + row), j] - middle[0, j]) * scale)
-                )
-        subtract_products(zeros, rounded, _BATCH, panels, 0, len(panels), products)
-        for row in range(batch):
-            nearest[row] = _nearest(points, first + row, centres, products, offsets, error_bound, scores)
-        for row in range(batch):
-            cell, centre = cells[first + row], nearest[row]
-            mass[cell, centre] += 1
-            for j in range(0, width, LANES):
+        batch, start = points[first : first + _BATCH], 0
+        _list_candidates(batch, sieve, f32(1e-5), scratch)  # the cutoff covers the offsets' rounding
+        for row in range(len(batch)):
+            cell, centre = cells[u64(first + row)], _nearest(batch, row, centres, found, start, ends[row])
+            mass[u64(cell), u64(centre)] += 1
+            start = ends[row]
+            for vector in range(width // WIDE):
+                keep_rolled()
+                j = vector * WIDE
                 at = (cell * len(centres) + centre) * width + j
-                residual = load(points, (first + row) * width + j) - load(centres, centre * width + j)
-                store(sums, at, load(sums, at) + residual)
+                residual = load_lanes(batch, row * width + j, WIDE) - load_lanes(
+                    centres, centre * width + j, WIDE
+                )
+                store(sums, at, load_lanes(sums, at, WIDE) + residual)

@@ -1,4 +1,4 @@
-"""A k-means codebook, on the exact search of `nearest`."""
+"""A k-means codebook."""
 
 from typing import Annotated, Self
 
@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.jit import kernel
-from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.jit import exact_kernel
+from lvsgls.core.parallel import parallel_bands, parallel_map
 from lvsgls.core.settings import Between, Natural
-from lvsgls.vocabulary.nearest import WordIndex, search_basis
+from lvsgls.vocabulary.nearest import exact_search
+from lvsgls.vocabulary.search_plan import Search, needed_overlap, plan_search, probes_of
+from lvsgls.vocabulary.word_index import WordIndex, query_blocks
 
 Words = Annotated[int, Between(1, 100_000)]
 Samples = Annotated[int, Between(1, 10**8)]
@@ -37,6 +39,9 @@ class KMeans(ClusterMixin, Component):
         Iterations, from 1 to 1,000.
     random_state : int, RandomState, Generator or None, default=0
         Seeds the choice of the first centres. None gives a new choice at each fit.
+    search : {"auto", "exact"}, default="auto"
+        From 144 dimensions and 4,096 points on, "auto" lets a round miss the nearest word of up to 0.5% of the
+        points, where that is faster. `labels_` then come from vectors rounded to 16 bits. `predict` is always exact.
 
     Attributes
     ----------
@@ -57,6 +62,7 @@ class KMeans(ClusterMixin, Component):
     n_clusters: Words = 8
     rounds: Annotated[int, Between(1, 1000)] = 9
     random_state: Seed = 0
+    search: Search = "auto"
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         self.check()
@@ -67,16 +73,19 @@ class KMeans(ClusterMixin, Component):
                 f"{count} words need at least as many descriptors, not n_samples={len(points)}."
             )
         order = np.random.default_rng(self.random_state).permutation(len(points))
-        words, basis = points[order[:count]], None
+        words = points[order[:count]]
         part = points[np.sort(order[: max(len(points) // 3, _LEAST_PER_WORD * count)])]
+        assign = None
         for done in range(self.rounds):
             used = part if done < self.rounds // 3 else points
-            if done == 1:  # means have far fewer dimensions than the raw samples that they start from
-                basis = search_basis(words, used, 1)
-            labels, distances = (found[:, 0] for found in WordIndex(words, basis).search(used))
+            # Means have far fewer dimensions than the raw samples that they start from.
+            if assign is None or done == 1:
+                assign = _Assigner(words, used, self.search)
+            labels, distances = assign(words, used)
             words = _moved(words, used, labels, distances, _RELAXATION if 0 < done < self.rounds - 1 else 1)
-        labels, distances = WordIndex(words, basis).search(points)
-        self.cluster_centers_, self.labels_ = words, labels[:, 0]
+        assert assign is not None
+        labels, distances = assign(words, points, may_miss=False)
+        self.cluster_centers_, self.labels_ = words, labels
         self.inertia_ = float(distances.sum(dtype=np.float64))
         return self
 
@@ -84,25 +93,67 @@ class KMeans(ClusterMixin, Component):
         """Each row's nearest centre."""
         check_is_fitted(self)
         points = validate_data(self, X, dtype=np.float32, order="C", force_writeable=True, reset=False)
-        return WordIndex(self.cluster_centers_).search(points)[0][:, 0]
+        return exact_search(points, self.cluster_centers_)[0][:, 0]
+
+
+class _Assigner:
+    """Finds points' nearest words round after round, and sketches the points only once."""
+
+    def __init__(self, words: Floats, points: Floats, search: Search) -> None:
+        self.sketcher = plan_search(words, points, 1, search).sketcher(words)
+        self.probes = self.sketcher(probes_of(points)) if self.sketcher.is_coarse else None
+        self.points: Floats | None = None
+
+    def __call__(self, words: Floats, points: Floats, may_miss: bool = True) -> tuple[Array, Floats]:
+        if points is not self.points:
+            self.points, self.blocks = points, parallel_map(self.sketcher, query_blocks(points))
+        index = WordIndex(words, self.sketcher)
+        if np.isinf(index.sketches.squares).any():  # a word has moved out of the sketcher's range
+            index, self.points = WordIndex(words), None
+            self.blocks, may_miss = query_blocks(points), False
+        overlap = needed_overlap(index, self.probes, 1) if may_miss and self.probes else 1.0
+        labels, distances = index.search_blocks(self.blocks, 1, overlap)
+        return labels[:, 0], distances[:, 0]
 
 
 def _moved(words: Floats, points: Floats, labels: Array, distances: Floats, relaxation: float) -> Floats:
     """Each word moved `relaxation` times the way to its points' mean. Unused words go to the farthest points."""
-    sums, sizes = np.zeros(words.shape), np.bincount(labels, minlength=len(words))
+    moved, sizes = np.empty_like(words), np.bincount(labels, minlength=len(words))
     parallel_bands(
-        lambda start, stop: _add_up(points, labels, start, stop, sums), len(words), points.size / 2
+        lambda start, stop: _move(words, points, labels, sizes, float(relaxation), start, stop, moved),
+        len(words),
+        points.size / 2,
     )
-    moved = (words + relaxation * (sums / np.maximum(sizes, 1)[:, None] - words)).astype(np.float32)
     if len(unused := np.flatnonzero(sizes == 0)):
         moved[unused] = points[np.argpartition(-distances, len(unused) - 1)[: len(unused)]]
     return moved
 
 
-@kernel
-def _add_up(points: Floats, labels: Array, start: int, stop: int, sums: Array) -> None:
-    for i in range(len(points)):
-        if start <= labels[i] < stop:
-            point, sum_ = points[i], sums[labels[i]]
-            for j in range(len(point)):
-                sum_[j] += point[j]
+@exact_kernel
+def _move(
+    words: Floats,
+    points: Floats,
+    labels: Array,
+    sizes: Array,
+    relaxation: float,
+    start: int,
+    stop: int,
+    out: Floats,
+) -> None:
+    ends, members = np.empty(len(words), np.int64), np.empty(len(points), np.int64)
+    count = 0
+    for word in range(start, stop):
+        ends[word], count = count, count + sizes[word]
+    for point in range(len(points)):
+        if start <= labels[point] < stop:
+            members[ends[labels[point]]] = point
+            ends[labels[point]] += 1
+    sums = np.empty(words.shape[1])
+    for word in range(start, stop):
+        sums[:] = 0
+        for member in range(ends[word] - sizes[word], ends[word]):
+            values = points[members[member]]
+            for j in range(len(sums)):
+                sums[j] += values[j]
+        for j in range(len(sums)):
+            out[word, j] = words[word, j] + relaxation * (sums[j] / max(sizes[word], 1) - words[word, j])

@@ -80,7 +80,7 @@ class GaussianMixture(DensityMixin, Component):
         return self._expect(zero_padded(validate_data(self, X, dtype=f32, order="C", reset=False)))[0]
 
     def _start(self, points: Floats, floor: float) -> None:
-        clusters = KMeans(self.n_components, rounds=6, random_state=self.random_state).fit(points)
+        clusters = KMeans(self.n_components, 6, self.random_state, search="exact").fit(points)
         labels, count = clusters.labels_.astype(np.intp), len(points)
         sizes = np.bincount(labels, minlength=self.n_components)
         averaging = csc_array((1 / sizes[labels], labels, np.arange(count + 1)), (len(sizes), count)).astype(
