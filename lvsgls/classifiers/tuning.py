@@ -6,6 +6,7 @@ S_w^-1 M' = T^-1 M' (I - P M T^-1 M')^-1, and each candidate costs one inverse o
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from lvsgls.core.validation import FoldRows, calibration_folds, is_balanced, val
 AUTO_SHRINKAGES = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 FALLBACK_SHRINKAGE = 0.1  # where no row can be held out, or validation cannot tell the candidates apart
 MOST_ROWS = 3200  # the cost of a fold is cubic in its rows
+_FOLDS_OF_MANY = 2  # beyond that many rows; they hold out over 2,000
 _LEAST_OF_A_CLASS = 6
 _LEAST_REACH = 0.25  # less is mostly noise, and means scaled to nothing would tell no class from another
 _LEAST_SHRINKAGE = 1e-5  # float32 products resolve no less
@@ -38,7 +40,9 @@ def tuning_folds(labels: Array, groups: Array | None) -> list[tuple[Array, Array
     folds = validation_folds(labels[rows], None if groups is None else groups[rows])
     if not is_balanced(labels) and len({label for _, held in folds for label in labels[rows[held]]}) < 2:
         return []  # one class's rows would favour whatever neglects the others
-    return [(rows[fit], rows[held]) for fit, held in folds]
+    return [
+        (rows[fit], rows[held]) for fit, held in folds[: _FOLDS_OF_MANY if len(labels) > MOST_ROWS else None]
+    ]
 
 
 @dataclass
@@ -95,37 +99,44 @@ class Fold:
         rows = np.concatenate([self.fit_rows(), self.held])
         return rows if rows.size else np.zeros((len(rows), 1), rows.dtype)
 
-    def whitened_products(self, size: int, shrinkage: float, dimension: int) -> tuple[Array, Array, Array]:
-        """On the first `size` axes: x' S_w^-1 m as (held-out rows, classes), each m' S_w^-1 m, and its noise."""
+    def whitened_products(
+        self, size: int, shrinkages: Sequence[float], dimension: int
+    ) -> tuple[Array, Array, Array]:
+        """For each shrinkage, on the first `size` axes: x' S_w^-1 m, each m' S_w^-1 m, and its noise.
+
+        The first is (shrinkages, held-out rows, classes), and the others are (shrinkages, classes).
+        """
         variances, means = self.variances[:size].astype(np.float64), self.means[:, :size]
-        total = variances.sum()
+        total, classes = variances.sum(), len(means)
         within = max(total - self.priors @ np.square(means).sum(axis=1), 1e-3 * total)
-        ridge = max(shrinkage, _LEAST_SHRINKAGE) * within / dimension
-        solved = (means / (variances + ridge)).T
-        overlaps = means @ solved
-        correction = np.linalg.inv(np.eye(len(means)) - self.priors[:, None] * overlaps)
-        linear = self.held[:, :size] @ solved.astype(self.held.dtype)
-        noise = np.zeros(len(means))
-        if not self.is_balanced:
-            counts = self.priors * self.fitted
-            inverse_trace = (1 / (variances + ridge)).sum() + np.vdot(
-                solved.T @ solved, correction * self.priors
-            )
-            noise = mean_noise(len(variances) - ridge * inverse_trace, counts, overlaps @ correction) / counts
-        return linear @ correction, np.einsum("ij,ji->i", overlaps, correction), noise
+        ridges = np.maximum(shrinkages, _LEAST_SHRINKAGE) * within / dimension
+        inverses = 1 / (variances + ridges[:, None])
+        solved = means * inverses[:, None]
+        stacked = solved.reshape(len(ridges) * classes, -1)
+        overlaps = (stacked @ means.T).reshape(-1, classes, classes)
+        corrections = np.linalg.inv(np.eye(classes) - self.priors[:, None] * overlaps)
+        linear = stacked.astype(self.held.dtype) @ self.held[:, :size].T
+        products = linear.reshape(len(ridges), classes, -1).astype(np.float64).mT @ corrections
+        noises, counts = np.zeros((len(ridges), classes)), self.priors * self.fitted
+        for at in range(0 if self.is_balanced else len(ridges)):
+            trace = inverses[at].sum() + np.vdot(solved[at] @ solved[at].T, corrections[at] * self.priors)
+            freedom = len(variances) - ridges[at] * trace
+            noises[at] = mean_noise(freedom, counts, overlaps[at] @ corrections[at]) / counts
+        return products, np.einsum("sij,sji->si", overlaps, corrections), noises
 
     @serial_blas()
     def accuracies(self, sizes: Sequence[int], shrinkages: Sequence[float], dimension: int = 0) -> Array:
         """(sizes, shrinkages) mean per-class accuracies. `dimension` is the rows' where no PCA follows."""
         counts = np.bincount(self.held_labels)
         weights = 1 / (counts[self.held_labels] * np.count_nonzero(counts))
-        table = np.empty((len(sizes), len(shrinkages)))
-        for row, column in np.ndindex(table.shape):
-            width = dimension or max(1, min(sizes[row], len(self.variances)))
-            products, norms, noise = self.whitened_products(sizes[row], shrinkages[column], width)
-            predicted = (products - 0.5 * (norms - noise)).argmax(axis=1)
-            table[row, column] = weights[predicted == self.held_labels].sum()
-        return table
+
+        @cache  # sizes beyond the fold's rank are alike
+        def of_size(size: int) -> list[float]:
+            products, norms, noises = self.whitened_products(size, shrinkages, dimension or max(1, size))
+            products -= 0.5 * (norms - noises)[:, None]
+            return [weights[each == self.held_labels].sum() for each in products.argmax(axis=2)]
+
+        return np.array([of_size(min(size, len(self.variances))) for size in sizes])
 
 
 def principal_folds(X: Array, labels: Array, groups: Array | None) -> list[Fold]:
@@ -167,7 +178,7 @@ def held_out_reach(folds: list[Fold], dimension: int, shrinkage: float, rows: in
     """
     reached = lengths = 0.0
     for fold in folds:
-        products, norms, _ = fold.whitened_products(dimension, shrinkage, dimension)
+        (products,), (norms,), _ = fold.whitened_products(dimension, [shrinkage], dimension)
         reached += products[np.arange(len(products)), fold.held_labels].sum()
         lengths += norms[fold.held_labels].sum()
     if not lengths:

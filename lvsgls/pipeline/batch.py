@@ -11,7 +11,7 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.digests import digest_values
 from lvsgls.core.meter import note_time_saved
 from lvsgls.data.sources import Source
-from lvsgls.pipeline.channel import Channel, derived_key, input_digest
+from lvsgls.pipeline.channel import Channel, derived_key, input_digests
 from lvsgls.pipeline.streaming import extract
 from lvsgls.reduction.reducer import RegionReducer
 from lvsgls.storage.cache import Cache
@@ -36,7 +36,7 @@ class Batch:
     def digest(self, channel: Channel) -> str:
         """Of all that a channel reads; empty if nothing is cached."""
         if self.cache.is_on and channel.reads_arrays not in self._digests:
-            inputs = "".join(input_digest(channel.descriptor, source) for source in self.sources)
+            inputs = "".join(input_digests(channel.descriptor, self.sources))
             self._digests[channel.reads_arrays] = digest_values(inputs)
         return self._digests.get(channel.reads_arrays, "")
 

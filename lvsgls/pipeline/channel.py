@@ -1,5 +1,6 @@
 """A channel: one descriptor with its encoder, and the names under which its stages are cached."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from lvsgls.core.component import Component
@@ -27,7 +28,14 @@ def derived_key(key: str | None, *values: Any) -> str | None:
 
 def input_digest(descriptor: Descriptor, source: Source) -> str:
     """The digest of what the descriptor reads: the image, or the array that lies beside it."""
-    return (source.saved if source.saved and descriptor.lineage()[-1].reads_arrays else source).digest
+    return input_digests(descriptor, [source])[0]
+
+
+def input_digests(descriptor: Descriptor, sources: Sequence[Source]) -> list[str]:
+    return [
+        (source.saved if source.saved and descriptor.lineage()[-1].reads_arrays else source).digest
+        for source in sources
+    ]
 
 
 class Channel(Component):

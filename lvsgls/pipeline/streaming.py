@@ -2,43 +2,46 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import product
 from math import prod
 
 import numpy as np
 
-from lvsgls.core.arrays import Floats
+from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.meter import count, note_time_saved, stage
 from lvsgls.core.parallel import chunks, parallel_map
 from lvsgls.data.sources import Source
-from lvsgls.pipeline.channel import Channel, input_digest
+from lvsgls.pipeline.channel import Channel, input_digest, input_digests
 from lvsgls.pipeline.describer import Describer, Known, check_dimension
 from lvsgls.pipeline.image_loop import for_each, timed_call, wall_seconds
 from lvsgls.storage.cache import Cache
 
 
 def extract(
-    channels: Sequence[Channel], sources: Sequence[Source], cache: Cache, outs: Sequence[Floats] | None = None
+    channels: Sequence[Channel],
+    sources: Sequence[Source],
+    cache: Cache,
+    outs: Sequence[Floats] | None = None,
+    wanted: Array | None = None,
 ) -> list[float]:
     """Fill outs[c][row] with each channel's encoding of each source; with no `outs`, only fill the cache.
 
-    Returns the seconds that each channel takes with no cache.
+    A (sources, channels) mask may say which are `wanted`. Returns the seconds that each channel takes with no cache.
     """
     describer = Describer([channel.descriptor for channel in channels], channels[0].reading)
-    missing = np.ones((len(sources), len(channels)), bool)
-    seconds = np.zeros(missing.shape)
+    missing = np.ones((len(sources), len(channels)), bool) if wanted is None else wanted.copy()
+    seconds, asked = np.zeros(missing.shape), int(missing.sum())
 
-    def load(rows: slice) -> None:
-        for row in range(rows.start, rows.stop):
-            for index, store in enumerate(stores):
-                if store and (digest := input_digest(channels[index].descriptor, sources[row])) in store:
-                    seconds[row, index] = store.seconds(digest)
-                    if outs is None:
-                        missing[row, index] = False
-                        continue
-                    # Another model may have stored it, for arrays of a size that this one must refuse.
-                    found = store.get(digest)
-                    if found is not None and found.shape == outs[index].shape[1:]:
-                        outs[index][row], missing[row, index] = found, False
+    def load(task: tuple[int, slice]) -> None:
+        index, rows = task
+        store, digests = stores[index], input_digests(channels[index].descriptor, sources[rows])
+        assert store is not None
+        if outs is None:
+            found = [row for row, digest in enumerate(digests) if digest in store]
+        else:
+            found = store.read_into(digests, outs[index][rows])
+        missing[rows, index][found] = False
+        seconds[rows, index][found] = [store.seconds(digests[row]) for row in found]
 
     def compute(row: int) -> None:
         known: Known = {}
@@ -63,10 +66,10 @@ def extract(
                 for c, size in zip(channels, sizes, strict=True)
             )
             stores = [store and stack.enter_context(store) for store in opened]
-            if any(store and store.entries for store in stores):
-                parallel_map(load, chunks(len(sources), 64))
+            held = [index for index, store in enumerate(stores) if store and store.entries]
+            parallel_map(load, list(product(held, chunks(len(sources), 128))))
         if any(stores):
-            count("cache_hits", int((~missing).sum()))
+            count("cache_hits", asked - int(missing.sum()))
             count("cache_misses", int(missing.sum()))
             note_time_saved(
                 sum(wall_seconds(own[~lacking]) for own, lacking in zip(seconds.T, missing.T, strict=True))

@@ -1,4 +1,4 @@
-"""Exact principal components, through the smaller of the scatter and Gram matrices."""
+"""Principal components, through the smaller of the scatter and Gram matrices, or by subspace iteration."""
 
 from typing import Any, Self
 
@@ -9,14 +9,23 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lvsgls.classifiers.base import FLOATS
 from lvsgls.classifiers.spectrum import fix_signs, spectrum
+from lvsgls.classifiers.tuning import MOST_ROWS
 from lvsgls.core.arrays import Array
 from lvsgls.core.component import Component
 from lvsgls.core.linalg import gram, matmul
+from lvsgls.core.parallel import chunks
 from lvsgls.core.settings import Count
+
+_SPARE_AXES = 0.1  # as a share of those wanted, and at least ...
+_LEAST_SPARE = 64
+_ROUNDS = 2
 
 
 class PCA(TransformerMixin, Component):
     """Centre rows and turn them onto their principal axes.
+
+    The axes are exact, unless rows and columns both exceed 3,200 and under about a third of them are kept. Those
+    are found by randomised subspace iteration with a fixed seed, whose cost is not cubic.
 
     Parameters
     ----------
@@ -51,14 +60,17 @@ class PCA(TransformerMixin, Component):
         """`fit` to checked rows, which are centred in place."""
         self.mean_ = rows.mean(axis=0, dtype=np.float64).astype(rows.dtype)
         rows -= self.mean_
-        is_wide = rows.shape[1] > len(rows)
         most = min(self.components or len(rows), len(rows) - 1)
-        values, vectors = spectrum(gram(rows if is_wide else rows.T), most)
-        axes = vectors.T
+        searched = most + max(round(_SPARE_AXES * most), _LEAST_SPARE)
+        if min(rows.shape) > max(MOST_ROWS, 3 * searched):
+            values, axes = _row_axes(_leading_rows(rows, searched), most)
+        elif rows.shape[1] > len(rows):
+            values, axes = _row_axes(rows, most)
+        else:
+            values, vectors = spectrum(gram(rows.T), most)
+            axes = vectors.T
         if not len(values):  # all rows are the same
             values, axes = np.zeros(1, rows.dtype), np.eye(1, rows.shape[1], dtype=rows.dtype)
-        elif is_wide:
-            axes = matmul(axes / np.sqrt(values)[:, None], rows)
         self.components_, self.explained_variance_ = fix_signs(axes), values / max(len(rows) - 1, 1)
         return self
 
@@ -76,3 +88,24 @@ class PCA(TransformerMixin, Component):
         kept.mean_, kept.components_ = self.mean_, self.components_[:components].copy()
         kept.explained_variance_ = self.explained_variance_[:components]
         return kept
+
+
+def _row_axes(rows: Array, most: int | None = None) -> tuple[Array, Array]:
+    """The eigenvalues of the scatter of wide rows, and its eigenvectors as rows, through their Gram matrix."""
+    values, vectors = spectrum(gram(rows), most)
+    return values, matmul(vectors.T / np.sqrt(values)[:, None], rows)
+
+
+def _leading_rows(rows: Array, count: int) -> Array:
+    """Up to `count` mixtures of the rows, with nearly their leading axes and variances (Halko et al., 2011).
+
+    The start is signed sums of rows, which cost one pass of additions.
+    """
+    generator = np.random.default_rng(0)
+    order, signs = generator.permutation(len(rows)), generator.choice(np.float32([-1, 1]), (len(rows), 1))
+    mixtures = np.zeros((count, rows.shape[1]), rows.dtype)
+    for some in chunks(len(rows), count):
+        mixtures[: some.stop - some.start] += signs[some] * rows[order[some]]
+    for side in (rows.T, rows) * _ROUNDS:
+        mixtures = matmul(_row_axes(mixtures)[1], side) if mixtures.any() else mixtures[:1, :1] * side[:1]
+    return mixtures

@@ -17,8 +17,8 @@ from lvsgls.reduction.pca import PCA
 from lvsgls.reduction.weight_maps import WeightMaps, as_labels, as_regions, weighted_sums
 
 Weighting = Literal["fisher", "eigen", "none"]
-USUAL_COMPONENTS = 2000  # one decomposition serves every PCA size up to this
-_BATCH = 256
+USUAL_COMPONENTS = 2000  # the most that validation chooses
+_BATCH = 512
 _SPREAD_FLOOR = 0.01  # of the mean spread, so that a nearly constant feature is not blown up
 
 

@@ -15,17 +15,18 @@ from lvsgls.core.meter import count, stage
 from lvsgls.core.parallel import parallel_map
 from lvsgls.core.settings import Auto
 from lvsgls.core.validation import FoldRows, calibration_folds
-from lvsgls.reduction.reducer import RegionReducer
+from lvsgls.reduction.reducer import USUAL_COMPONENTS, RegionReducer
 from lvsgls.reduction.selection import choose_dimensions, fold_ladder
 from lvsgls.reduction.weight_maps import as_labels, as_regions
 
+_SHARED_SIZES = (500, 750, USUAL_COMPONENTS)  # one decomposition serves every PCA size up to each
 Remember = Callable[[tuple[Any, ...], Callable[[], Any]], Any]
 
 
 class Reduction(NamedTuple):
     """A fitted reduction. `reducer.truncated(pca)` is the one to keep."""
 
-    reducer: RegionReducer  # with all its components, so that its output serves every PCA size
+    reducer: RegionReducer  # with spare components, so that its output serves other PCA sizes too
     maps: int  # with no weighting, the number of regions, as in the paper's tables
     pca: int | None
     held_out: list[FoldRows] | None  # this channel's item of `Classifier.fit`'s `held_out`
@@ -74,7 +75,12 @@ def fit_reduction(
         count("decompositions")
         return clone(reducer).fit(*training())
 
+    def keep(size: int | None) -> None:
+        if size and reducer.components:
+            reducer.set_params(components=next((most for most in _SHARED_SIZES if most >= size), size))
+
     size, folds = None if pca == "auto" else pca, None
+    keep(size)
     with stage("choose"):
         if pca == "auto" or (is_weighted and maps == "auto"):
             if y is None:
@@ -82,6 +88,7 @@ def fit_reduction(
             best_maps, size, folds = remember(("choice", reducer, pca, units, list(shrinkages)), choose)
             if is_weighted and maps == "auto":
                 reducer.set_params(maps=best_maps)
+            keep(size)
         elif for_classifier and y is not None and (is_weighted or pca):
             folds = remember(("held out", reducer, units), hold_out)
     with stage("reduce"):

@@ -1,27 +1,33 @@
 """One stage's float32 array for each image, in a few large files.
 
-A pack is a run of payloads, a JSON index of them and the index's length in 8 bytes. Each thread appends to its
-own unfinished pack, which gets its name only when it is whole. Mostly-zero arrays keep a bit mask and the rest.
+A pack is a run of payloads, a JSON index of them and the index's length in 8 bytes. A thread appends to an
+unfinished pack that no other is using, which gets its name only when it is whole. Mostly-zero arrays keep a bit
+mask and the rest.
 A zip file would serve, but its CRC and its lock would make reading several times as slow.
 """
 
 import json
 import math
 import os
-import threading
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import xxhash
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
 
 _PACK_BYTES = 2**26
+Entries = dict[
+    str, tuple[str, list[Any]]
+]  # by digest: the pack; the offset, words, shape, checksum and seconds
 
 
 class _Pack:
@@ -30,7 +36,7 @@ class _Pack:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.path = folder / f"{time.time_ns()}-{uuid.uuid4().hex}.partial"
-        self.file, self.size = self.path.open("wb", buffering=2**20), 0
+        self.file, self.size = self.path.open("wb", buffering=2**16), 0
         self.index: dict[str, list[Any]] = {}
 
     def finish(self) -> None:
@@ -49,19 +55,14 @@ class FeatureStore:
 
     def __init__(self, folder: Path, free_bytes: int) -> None:
         self.folder, self.free_bytes = folder, free_bytes
-        self.entries: dict[str, tuple[str, list[Any]]] = {}
-        self.packs: dict[int, _Pack] = {}
-        for path in sorted(
-            folder.glob("*.pack")
-        ):  # oldest first, so a recomputed entry hides its damaged twin
-            with suppress(OSError, ValueError, AttributeError, TypeError), path.open("rb") as file:
-                end = file.seek(-8, os.SEEK_END)
-                file.seek(end - min(length := int.from_bytes(file.read(), "little"), end))
-                name, index = str(path), json.loads(file.read(min(length, end)))
-                self.entries.update(
-                    {digest: (name, entry) for digest, entry in index.items() if len(entry) == 5}
-                )
-                self.free_bytes -= end
+        self.entries: Entries = {}
+        self.packs: list[_Pack] = []  # that no thread is writing to
+        # Oldest first, so that a recomputed entry hides its damaged twin.
+        for path in sorted(map(str, folder.glob("*.pack"))):
+            with suppress(OSError, ValueError, AttributeError, TypeError):
+                size = os.path.getsize(path)  # noqa: PTH202
+                self.entries.update(_index(path, size))
+                self.free_bytes -= size
                 os.utime(path)
 
     def __enter__(self) -> Self:
@@ -69,25 +70,41 @@ class FeatureStore:
 
     def __exit__(self, *_error: object) -> None:
         while self.packs:
-            self.packs.popitem()[1].finish()
+            self.packs.pop().finish()
 
     def __contains__(self, digest: str) -> bool:
         return digest in self.entries
 
     def get(self, digest: str) -> Floats | None:
         """The stored array, or None if it is missing or damaged."""
-        try:
-            path, (offset, words, shape, checksum, _) = self.entries[digest]
-            payload = np.empty(words, np.uint32)
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                file.seek(offset)
-                file.readinto(payload.data)
-            if _checksum(digest, payload, shape) != checksum:
-                return None
-        except (KeyError, OSError, ValueError, TypeError, MemoryError):
-            return None
-        size = math.prod(shape)
-        return (payload if words == size else _expand(payload, size)).view(np.float32).reshape(shape)
+        with suppress(KeyError, ValueError, TypeError, MemoryError):
+            out = np.empty((1, *self.entries[digest][1][2]), np.float32)
+            return out[0] if self.read_into([digest], out) else None
+        return None
+
+    def read_into(self, digests: Sequence[str], out: Floats) -> list[int]:
+        """Fill out[i], which must be contiguous, with the array of digests[i]. Returns each i that was filled.
+
+        An array that is missing, damaged or of another shape is passed over.
+        """
+        filled, files, shape = [], dict[str, Any](), list(out.shape[1:])
+        rows, spare = out.reshape(len(out), -1).view(np.uint32), np.empty(math.prod(shape), np.uint32)
+        with ExitStack() as opened:
+            for row, digest in enumerate(digests):
+                try:
+                    path, (offset, words, stored_shape, checksum, _) = self.entries[digest]
+                    if path not in files:
+                        files[path] = opened.enter_context(open(path, "rb", buffering=0))  # noqa: PTH123
+                    payload = rows[row] if words == len(spare) else spare[:words]
+                    files[path].seek(offset)
+                    files[path].readinto(payload)
+                except (KeyError, OSError, ValueError, TypeError):
+                    continue
+                if stored_shape == shape and _checksum(digest, payload, shape) == checksum:
+                    if words != len(spare):
+                        _expand(payload, rows[row])
+                    filled.append(row)
+        return filled
 
     def seconds(self, digest: str) -> float:
         """What a stored array took to compute, on one thread."""
@@ -97,23 +114,40 @@ class FeatureStore:
         """Store an array, unless there is no room."""
         if self.free_bytes < array.nbytes:
             return
-        payload, thread = _squeeze(array.reshape(-1).view(np.uint32)), threading.get_ident()
+        payload = _squeeze(array.reshape(-1).view(np.uint32))
         self.free_bytes -= payload.nbytes
+        pack = None
+        with suppress(IndexError):
+            pack = self.packs.pop()
         try:
-            pack = self.packs.get(thread) or self.packs.setdefault(thread, _Pack(self.folder))
-            pack.file.write(payload.data)
+            pack = pack or _Pack(self.folder)
+            pack.file.write(payload)
         except OSError:
             self.free_bytes = 0
+            if pack:
+                pack.finish()
             return
         checksum = _checksum(digest, payload, array.shape)
         pack.index[digest] = [pack.size, len(payload), array.shape, checksum, round(seconds, 6)]
         pack.size += payload.nbytes
         if pack.size > _PACK_BYTES:
-            self.packs.pop(thread).finish()
+            pack.finish()
+        else:
+            self.packs.append(pack)
+
+
+@lru_cache(maxsize=32)
+def _index(path: str, size: int) -> Entries:
+    """A pack never changes, and a sweep opens it many times."""
+    with Path(path).open("rb") as file:
+        end = file.seek(size - 8)
+        file.seek(end - (length := min(int.from_bytes(file.read(8), "little"), end)))
+        index = json.loads(file.read(length))
+    return {digest: (path, entry) for digest, entry in index.items() if len(entry) == 5}
 
 
 def _checksum(digest: str, payload: Array, shape: Any) -> int:
-    return xxhash.xxh3_64_intdigest(payload.data, xxhash.xxh3_64_intdigest(f"{digest}{list(shape)}".encode()))
+    return xxhash.xxh3_64_intdigest(payload, xxhash.xxh3_64_intdigest(f"{digest}{list(shape)}".encode()))
 
 
 @kernel
@@ -136,10 +170,13 @@ def _squeeze(words: Array) -> Array:
 
 
 @kernel
-def _expand(payload: Array, size: int) -> Array:
-    words, at, last = np.empty(size, np.uint32), np.uint64((size + 31) // 32), np.uint64(len(payload) - 1)
-    for i in range(size):
-        bit = payload[i >> 5] >> (i & 31) & 1
-        words[i] = payload[min(at, last)] * bit
-        at += np.uint64(bit)
-    return words
+def _expand(payload: Array, words: Array) -> None:
+    masks = (len(words) + 31) // 32
+    at = np.uint64(masks)
+    words[:] = 0
+    for mask in range(masks):
+        first, bits = np.uint64(32 * mask), np.uint64(payload[mask])
+        while bits:
+            words[first + np.uint64(trailing_zeros(bits))] = payload[at]
+            at += np.uint64(1)
+            bits &= bits - np.uint64(1)
