@@ -1,7 +1,11 @@
 # @package _global_
 # Figure 2 of the GLS paper: accuracy against the number of weight maps. The paper prints no numbers for it.
 trials: 5
-plot: {title: "SIFT- by weight maps and PCA size", x: encoder.maps, hue: encoder.pca, panel: encoder}
+plot:
+  x: encoder.maps
+  hue: encoder.pca
+  panel: encoder
+  names: "{encoder=glc: SIFT⁻ + GLC + FWM, encoder=gls: SIFT⁻ + GLS}"
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,7 @@
 # @package _global_
 # Figure 4 of the LVS paper: region size, pairing rule and type of similarity. The paper prints no numbers for it.
 trials: 2
-plot: {title: "LVS by size, rule and type", x: descriptor.rule, hue: descriptor.type, panel: descriptor.size}
+plot: {x: descriptor.rule, hue: descriptor.type, panel: descriptor.size}
 hydra:
   mode: MULTIRUN
   sweeper:

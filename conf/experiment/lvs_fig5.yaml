@@ -1,7 +1,7 @@
 # @package _global_
 # Figure 5 of the LVS paper: normalising the LVS vector. The paper prints no numbers for it.
 trials: 2
-plot: {title: "LVS by normalisation", x: descriptor.normalization}
+plot: {x: descriptor.normalization}
 hydra:
   mode: MULTIRUN
   sweeper:

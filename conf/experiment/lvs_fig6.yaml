@@ -1,7 +1,7 @@
 # @package _global_
 # Figure 6 of the LVS paper: the distance, with chi2 as its histogram distance. The paper prints no numbers for it.
 trials: 2
-plot: {title: "LVS by distance", x: descriptor.metric}
+plot: {x: descriptor.metric, order: [l2, l1, chi2]}
 hydra:
   mode: MULTIRUN
   sweeper:

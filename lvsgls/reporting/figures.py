@@ -1,40 +1,43 @@
-"""The figures of a report: which ones a sweep gets, their panels and sizes, and their data."""
+"""The figures of a report: which ones a sweep gets, their panels and sizes, their captions and their data."""
 
-import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from lvsgls.reporting import prediction_plots as plots, style
-from lvsgls.reporting.axes import describe
-from lvsgls.reporting.options import PlotOptions
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting import captions, lettering, prediction_plots as plots
+from lvsgls.reporting.captions import caption
+from lvsgls.reporting.cost_plots import cost_marks, costs, draw_cost
+from lvsgls.reporting.curve_plots import KINDS, curves_of, draw_curves
+from lvsgls.reporting.difference_plots import ablation_rows, draw_differences, effect_rows
+from lvsgls.reporting.layout import Layout, choose_layout, levels
+from lvsgls.reporting.lettering import Entries
+from lvsgls.reporting.names import in_sentence
+from lvsgls.reporting.options import FIGURES, PlotOptions
 from lvsgls.reporting.predictions import Predictions, best_predictions
 from lvsgls.reporting.results import frame_bytes
+from lvsgls.reporting.sheet import Sheet, rendered
+from lvsgls.reporting.style import COLUMN_WIDTH, PAGE_WIDTH
 from lvsgls.reporting.sweep_plots import (
-    Entries,
-    Layout,
-    choose_layout,
-    cost_marks,
-    costs,
-    draw_cost,
+    MOST_ENTRIES,
     draw_heat_map,
     draw_sweep,
-    levels,
+    heat_map_rows,
+    needs_turning,
+    spread_of,
 )
 from lvsgls.reporting.sweeps import Sweep
-from lvsgls.reporting.tables import caption, is_synthetic, spread_phrase
 
-DPI = 150
-_MOST_PANELS = 24
-_MOST_HEAT_MAPS = 6
 MOST_DATA_SETS = 4
-_MARGIN = 0.06  # inches
+_MOST_PANELS, _MOST_HEAT_MAPS, _MOST_DIFFERENCES = 24, 6, 48
+_TALLEST = 8.0  # inches: with its caption, a figure fits a page
+_LEAST_PANEL = 1.35, 1.0  # with its words
 
 
 @dataclass(frozen=True)
@@ -46,36 +49,10 @@ class Exhibit:
     figure: Figure
     data: pd.DataFrame
 
-    def files(self) -> dict[str, bytes]:
-        """The PNG, the PDF and the CSV, under their paths in a report's folder."""
-        png, pdf = io.BytesIO(), io.BytesIO()
-        self.figure.savefig(png, format="png", dpi=DPI)
-        self.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        contents = {"png": png.getvalue(), "pdf": pdf.getvalue(), "csv": frame_bytes(self.data)}
+    def files(self, formats: Sequence[str]) -> dict[str, bytes]:
+        """The pictures and the CSV, under their paths in a report's folder."""
+        contents = rendered(self.figure, formats) | {"csv": frame_bytes(self.data)}
         return {f"figures/{self.name}.{suffix}": content for suffix, content in contents.items()}
-
-
-def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Exhibit]:
-    """Curves or bars, heat maps and costs. Studies of the same settings share the first figure."""
-    layouts = [choose_layout(sweep, options.x, options.hue, options.panel) for sweep in sweeps]
-    shown = list(zip(sweeps, layouts, strict=True))
-    if len({repr([(one.names, one.labels) for one in (own.x, own.hue, own.panel)]) for own in layouts}) == 1:
-        yield _sweep("sweep", shown[::-1], options.title)  # the ratio first, as in the LVS paper
-    else:
-        yield from (
-            _sweep(file_name("sweep", sweep, sweeps), [(sweep, own)], options.title) for sweep, own in shown
-        )
-    for sweep, layout in shown:
-        cells = len(layout.x.labels) * len(layout.hue.labels) * len(layout.panel.labels)
-        if (
-            layout.hue.names
-            and len(layout.panel.labels) <= _MOST_HEAT_MAPS
-            and len(sweep.summary) >= 0.7 * cells
-        ):
-            yield _heat_maps(file_name("heat_map", sweep, sweeps), sweep, layout)
-    measured = costs(sweeps[0]).filter(["dimension", "time"])
-    if len(measured.columns) and np.bincount(sweeps[0].data_sets).max() > 1:
-        yield _costs(sweeps[0], measured)
 
 
 def file_name(stem: str, sweep: Sweep, sweeps: Sequence[Sweep]) -> str:
@@ -83,204 +60,399 @@ def file_name(stem: str, sweep: Sweep, sweeps: Sequence[Sweep]) -> str:
     return stem if sweep is sweeps[0] else f"{stem}_{sweep.metric.name}"
 
 
-def prediction_exhibits(sweep: Sweep) -> Iterator[Exhibit]:
-    """For each data set, a closer look at its best configuration."""
-    data_sets = np.unique(sweep.data_sets)
-    for data_set in data_sets[:MOST_DATA_SETS]:
-        suffix = f"_{data_set + 1}" if len(data_sets) > 1 else ""
-        mark = " (synthetic data)" if is_synthetic(sweep.settings[sweep.data_sets == data_set]) else ""
-        if best := best_predictions(sweep, data_set):
-            yield from _classes(best, suffix, mark)
-        if mapped := best_predictions(sweep, data_set, with_maps=True):
-            yield _weight_maps(mapped, suffix, mark)
+def _wanted(name: str, options: PlotOptions) -> bool:
+    return name in (options.figures or FIGURES)
 
 
-def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], title: str | None) -> Exhibit:
+def _width(options: PlotOptions, is_wide: bool = False) -> float:
+    return options.width or (PAGE_WIDTH if is_wide else COLUMN_WIDTH)
+
+
+def _grid(options: PlotOptions, width: float, least: tuple[float, float] = _LEAST_PANEL) -> tuple[int, int]:
+    """The most columns and rows of panels that the figure can hold."""
+    return max(1, int((width - 0.3) / least[0])), max(1, int(((options.height or _TALLEST) - 0.7) / least[1]))
+
+
+def _columns(panels: int, most: int, period: int = 1) -> int:
+    """As many as fit; `period` if possible, so that a column has one value."""
+    if panels % period == 0 and 1 < period <= most and (panels <= 3 * period or 2 * period > most):
+        return period
+    return math.ceil(panels / math.ceil(panels / most))
+
+
+def _panel_height(width: float, columns: int, rows: int) -> float:
+    return min(np.clip(0.72 * (width / columns - 0.5), 1.2, 3), _TALLEST / rows - 0.45)
+
+
+def _marked(title: str | None, sweep: Sweep) -> str:
+    """A figure travels without its caption, so it says itself when it is averaged or its data synthetic."""
+    marks = ["synthetic data"] * (captions.is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
+    if sweep.averaged:
+        marks.append(f"averaged over {captions.averaged_words(sweep)}")
+    mark = "; ".join(marks)
+    return f"{title} ({mark})" if title and mark else title or mark[:1].upper() + mark[1:]
+
+
+def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Exhibit]:
+    """The scores, their heat maps and their costs. Studies of the same settings share the first figure."""
+    most = 1 if options.width and options.width < 1.4 * COLUMN_WIDTH else _MOST_PANELS
+    layouts = [choose_layout(sweep, options.x, options.hue, options.panel, most) for sweep in sweeps]
+    shown = list(zip(sweeps, layouts, strict=True))
+    plans = {
+        repr([own.x.labels, own.hue.labels, own.baselines.labels, [one.title for one in own.panels]])
+        for own in layouts
+    }
+    if _wanted("sweep", options) and len(plans) == 1:
+        yield _sweep("sweep", shown[::-1], options, True)  # the ratio first, as in the LVS paper
+    elif _wanted("sweep", options):
+        yield from (
+            _sweep(file_name("sweep", one, sweeps), [(one, own)], options, one is sweeps[0])
+            for one, own in shown
+        )
+    for sweep, layout in shown if _wanted("heat_map", options) else ():
+        cells = len(layout.x.labels) * len(layout.hue.labels) * len(layout.panels)
+        columns, rows = _grid(options, _width(options, True), _heat_map_size(layout))
+        if (
+            layout.hue.keys
+            and len(layout.panels) <= min(_MOST_HEAT_MAPS, columns * rows)
+            and len(sweep.summary) >= 0.7 * cells
+        ):
+            yield _heat_maps(file_name("heat_map", sweep, sweeps), sweep, layout, options)
+    measured = costs(sweeps[0]).filter(["dimension", "time"])
+    if _wanted("cost", options) and len(measured.columns) and np.bincount(sweeps[0].data_sets).max() > 1:
+        yield _costs(sweeps[0], measured, options)
+
+
+def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], options: PlotOptions, is_main: bool) -> Exhibit:
     sweep, layout = shown[-1]
-    panels = _best_panels(sweep, layout, _MOST_PANELS // len(shown))
-    width = 3.0 if len(panels) * len(shown) > 1 else 4.4
-    if not layout.x.is_numeric:
-        groups = len(layout.x.labels)
-        bars = groups * np.unique(layout.panel.of * groups + layout.x.of, return_counts=True)[1].max()
-        width = min(max(width, 0.2 * bars, 0.55 * groups), 10) if sweep.axes else 2.0
-    columns = len(shown) if len(panels) == 1 else _columns(len(panels), width, _last_levels(sweep, layout))
-    sheet = _Sheet(len(panels) * len(shown), columns, (width, 2.5))
+    width = _width(options, len(layout.panels) * len(shown) > 1 or len(layout.hue.labels) > MOST_ENTRIES)
+    most, rows = _grid(options, width)
+    panels = _best_panels(sweep, layout, max(1, min(_MOST_PANELS, most * (rows // len(shown) or 1))))
+    period = len(levels(sweep, layout.panel_keys[-1:]).labels)
+    columns = min(len(shown), most) if len(panels) == 1 else _columns(len(panels), most, period)
+    count, rows = len(panels) * len(shown), math.ceil(len(panels) * len(shown) / columns)
+    height = _panel_height(width, columns, rows)
+    if is_turned := needs_turning(layout.x, (width - 0.5) / columns - 0.15):
+        series = max(np.bincount(layout.x.of[one.members] + 1).max() for one in layout.panels)
+        needed = max(
+            lettering.rows_height(layout.x.labels, width / columns), 0.06 * series * len(layout.x.labels)
+        )
+        height = min(max(1.25 * needed if needed < 1.5 else needed, 0.8), _TALLEST / rows - 0.45)
+    sheet = Sheet(count, columns, width, options.height, height)
     entries: Entries = {}
     for index, (study, own) in enumerate(shown):
         axes = sheet.axes[index * len(panels) :][: len(panels)]
         for ax, panel in zip(axes, panels, strict=True):
-            entries |= draw_sweep(ax, study, own, panel)
-            _title_panel(ax, study, own, panel)
-        _share_limits(axes, [tuple(np.unique(study.data_sets[own.panel.of == panel])) for panel in panels])
-    order = {label: place for place, label in enumerate(layout.hue.labels)}
-    entries = dict(sorted(entries.items(), key=lambda entry: order.get(entry[0], len(order))))
-    subject = " and ".join(study.metric.label for study, _ in shown)
-    text = caption(sweep, f"{subject}, {spread_phrase(sweep)}")
-    if len(panels) < len(layout.panel.labels):
+            entries |= draw_sweep(ax, study, own, panel, options.interval, is_turned)
+            letter = f"({'ab'[index]}) " * (len(shown) > 1 and ax is axes[0])
+            lettering.name(ax, title=(letter + own.panels[panel].title).strip())
+            _customise(ax, options, is_turned, is_main and study is sweep)
+        data_sets = [tuple(np.unique(study.data_sets[own.panels[panel].members])) for panel in panels]
+        _share_limits(axes, data_sets, is_turned)
+    sheet.drop_repeated_labels()
+    places = {label: place for place, label in enumerate(layout.hue.labels)}
+    entries = dict(sorted(entries.items(), key=lambda entry: places.get(entry[0], len(places))))
+    text = _sweep_caption(shown, options)
+    if len(entries) > (room := 4 * MOST_ENTRIES if not options.height else int(options.height * width)):
+        entries = {}
+        text += f" A legend has room for {room} series; the CSV names all."
+    if len(panels) < len(layout.panels):
         text += (
-            f" These are the best {len(panels)} of {len(layout.panel.labels)} panels. The CSV has all; "
+            f" These are the best {len(panels)} of {len(layout.panels)} panels. The CSV has all; "
             "the options x, hue and average make fewer."
         )
-    data = pd.concat([_sweep_data(study) for study, _ in shown])
-    return Exhibit(name, text, sheet.finish(_marked(title, sweep), entries, layout.hue.title), data)
+    data = pd.concat([_sweep_data(study, options) for study, _ in shown])
+    return Exhibit(
+        name, text, sheet.finish(_marked(options.title, sweep), entries, layout.hue.legend_title), data
+    )
 
 
-def _heat_maps(name: str, sweep: Sweep, layout: Layout) -> Exhibit:
-    size = np.clip([0.55 * len(layout.x.labels), 0.3 * len(layout.hue.labels)], (2.2, 1.5), (7, 5))
-    count = len(layout.panel.labels)
-    sheet = _Sheet(count, _columns(count, size[0] + 1.2, _last_levels(sweep, layout)), (size[0], size[1]))
-    for panel, ax in enumerate(sheet.axes):
-        draw_heat_map(ax, sweep, layout, panel)
-        _title_panel(ax, sweep, layout, panel)
-    text = caption(sweep, sweep.metric.label)
-    return Exhibit(name, text, sheet.finish(_marked(None, sweep)), _sweep_data(sweep))
+def _sweep_caption(shown: Sequence[tuple[Sweep, Layout]], options: PlotOptions) -> str:
+    sweep, layout = shown[-1]
+    subject = " and ".join(
+        f"({letter}) {in_sentence(one.label)}" for letter, (one, _) in zip("ab", shown, strict=False)
+    )
+    subject = subject[:4] + shown[0][0].label[:1] + subject[5:] if len(shown) > 1 else sweep.label
+    keys = [key for key in (*layout.x.keys, *layout.hue.keys, *layout.panel_keys) if key != "label"]
+    subject += (
+        f" by {captions.listed([in_sentence(sweep.names.setting(key)) for key in keys])}" if keys else ""
+    )
+    marks, kind = "Bands" if layout.x.is_numeric else "Bars", captions.shown_interval(sweep, options.interval)
+    if not np.isfinite(spread_of(sweep, options.interval)[0]).any():
+        return caption(sweep, subject)
+    return f"{caption(sweep, subject)} {marks} are {'95% intervals' if kind == 'ci' else '± one sd over trials'}."
 
 
-def _costs(sweep: Sweep, measured: pd.DataFrame) -> Exhibit:
-    data_sets = np.unique(sweep.data_sets)[:MOST_DATA_SETS]
-    of_data = [
-        name
-        for name in sweep.axes
-        if len(set(zip(levels(sweep, [name]).of, sweep.data_sets, strict=True))) == sweep.data_sets.max() + 1
+def _customise(ax: Axes, options: PlotOptions, is_turned: bool, is_main: bool) -> None:
+    """The options' x is the setting and their y the main metric, whichever way the plot lies."""
+    setting, score = "yx" if is_turned else "xy"
+    for axis, label, limits in [
+        (setting, options.xlabel, options.xlim),
+        (score, options.ylabel, options.ylim),
+    ][: 1 + is_main]:
+        if label:
+            lettering.name(ax, **{f"{axis}label": label})
+        if limits:
+            is_log = getattr(ax, f"get_{axis}scale")() == "log"
+            ends = [None if end is None or (is_log and end <= 0) else end for end in limits]
+            getattr(ax, f"set_{axis}lim")(*ends[:: -1 if axis == setting == "y" else 1])
+
+
+def _share_limits(axes: Sequence[Axes], groups: Sequence[object], is_x: bool) -> None:
+    for group in set(groups):
+        members = [ax for ax, own in zip(axes, groups, strict=True) if own == group]
+        limits = np.array([ax.get_xlim() if is_x else ax.get_ylim() for ax in members])
+        for ax in members if len(members) > 1 else ():
+            (ax.set_xlim if is_x else ax.set_ylim)(limits[:, 0].min(), limits[:, 1].max())
+
+
+def _best_panels(sweep: Sweep, layout: Layout, most: int) -> list[int]:
+    """All panels, or if they are too many, those that hold the best configurations of each data set."""
+    places = (
+        sweep.summary["mean"].groupby(sweep.data_sets).rank(ascending=sweep.metric.lower_is_better).to_numpy()
+    )
+    return sorted(np.argsort([places[panel.members].min() for panel in layout.panels], kind="stable")[:most])
+
+
+def _sweep_data(sweep: Sweep, options: PlotOptions) -> pd.DataFrame:
+    low, high = spread_of(sweep, options.interval)
+    kept = [
+        *sweep.axes,
+        "metric",
+        "mean",
+        "sd",
+        "n",
+        "low",
+        "high",
+        f"paper.{sweep.metric.name}",
+        sweep.metric.baseline,
     ]
-    marks = cost_marks(sweep, [name for name in sweep.axes if name not in of_data])
-    sheet = _Sheet(len(data_sets) * measured.shape[1], measured.shape[1], (3.0, 2.5))
+    return sweep.summary.assign(metric=sweep.metric.name, low=low, high=high).filter(kept)
+
+
+def _heat_map_size(layout: Layout) -> tuple[float, float]:
+    return min(0.4 * len(layout.x.labels) + 0.3, 6), float(np.clip(0.24 * len(heat_map_rows(layout)), 1.1, 5))
+
+
+def _heat_maps(name: str, sweep: Sweep, layout: Layout, options: PlotOptions) -> Exhibit:
+    size, count = _heat_map_size(layout), len(layout.panels)
+    width = _width(options, count > 1 or size[0] > 2.3)
+    columns = _columns(
+        count, _grid(options, width - 0.8, size)[0], len(levels(sweep, layout.panel_keys[-1:]).labels)
+    )
+    sheet = Sheet(count, columns, width, options.height, size[1])
+    for panel, ax in enumerate(sheet.axes):
+        is_last = panel % columns == columns - 1 or panel == count - 1
+        draw_heat_map(ax, sweep, layout, panel, with_bar=is_last or sweep.data_sets.any())
+        lettering.name(ax, title=layout.panels[panel].title)
+    sheet.drop_repeated_labels()
+    return Exhibit(
+        name, caption(sweep, sweep.label), sheet.finish(_marked(None, sweep)), _sweep_data(sweep, options)
+    )
+
+
+def _costs(sweep: Sweep, measured: pd.DataFrame, options: PlotOptions) -> Exhibit:
+    columns = measured.shape[1]
+    width = _width(options, columns > 1)
+    data_sets = sweep.members()[: min(MOST_DATA_SETS, _grid(options, width)[1])]
+    marks = cost_marks(sweep, sweep.method_keys)
+    sheet = Sheet(
+        len(data_sets) * columns,
+        columns,
+        width,
+        options.height,
+        _panel_height(width, columns, len(data_sets)) * 0.85,
+    )
     entries: Entries = {}
     for index, ax in enumerate(sheet.axes):
-        data_set, column = divmod(index, measured.shape[1])
-        shown = sweep.data_sets == data_set
-        entries |= draw_cost(ax, sweep, measured.iloc[:, column], marks, shown)
-        ax.set_title(style.literal(describe(sweep.settings[shown].iloc[0][of_data].to_dict()), 38))
-    against = " and against ".join(measured.columns)
-    text = caption(sweep, f"{sweep.metric.label} against {against}")
-    data = _sweep_data(sweep).join(measured)
-    return Exhibit("cost", text, sheet.finish(_marked(None, sweep), entries, marks[0].title), data)
+        members = data_sets[index // columns]
+        entries |= draw_cost(ax, sweep, measured.iloc[:, index % columns], marks, members)
+        lettering.name(ax, title=sweep.shown.describe(members[0], sweep.data_keys))
+    _share_limits(sheet.axes, [index // columns for index in range(len(sheet.axes))], False)
+    sheet.drop_repeated_labels()
+    if options.height and len(entries) > options.height * width:
+        entries = {}
+    text = caption(sweep, f"{sweep.label} against {' and against '.join(measured.columns)}")
+    return Exhibit(
+        "cost", text, sheet.finish(_marked(None, sweep), entries), _sweep_data(sweep, options).join(measured)
+    )
 
 
-def _classes(best: Predictions, suffix: str, mark: str) -> Iterator[Exhibit]:
-    title, classes = best.configuration + mark, len(best.classes)
-    trials = f"{len(best.trials)} trials" if len(best.trials) > 1 else "one trial"
+def ablation_exhibits(
+    name: str, sweep: Sweep, comparisons: pd.DataFrame, options: PlotOptions
+) -> Iterator[Exhibit]:
+    """The forest plot of the rows of `ablate`."""
+    if not _wanted("ablation", options):
+        return
+    panels = []
+    for members in sweep.members():
+        if len(own := comparisons[comparisons.index.isin(members)]):
+            rows, against = ablation_rows(sweep, own, sweep.method_keys)
+            data = sweep.shown.describe(members[0], sweep.data_keys)
+            panels.append(
+                (
+                    rows,
+                    f"{data}, against {against}"
+                    if data and against
+                    else data or (against and f"Against {against}"),
+                )
+            )
+    text = caption(sweep, f"Paired differences in {in_sentence(sweep.label)}, with 95% intervals")
+    text += " Significant: Holm's p is under 0.05." * comparisons["p_holm"].notna().any().item()
+    yield _forest(name, sweep, panels, options, text, comparisons.drop(columns="baseline"))
+
+
+def importance_exhibits(
+    name: str, sweep: Sweep, effects: pd.DataFrame, options: PlotOptions
+) -> Iterator[Exhibit]:
+    """The forest plot of the rows of `effects`, if there are several settings to tell apart."""
+    if not _wanted("importance", options) or effects["key"].nunique() < 2:
+        return
+    titles = [sweep.shown.describe(members[0], sweep.data_keys) for members in sweep.members()]
+    panels = [(effect_rows(rows), titles[number]) for number, rows in effects.groupby("data_set")]  # type: ignore[index]
+    text = caption(
+        sweep,
+        "How much each setting matters: the gap between its worst and its best value, averaged over the other settings",
+    )
+    text += " Bars are 95% intervals, which do not allow for those two values having been picked."
+    data = effects.assign(
+        data_set=[sweep.data_name(sweep.members()[number][0]) for number in effects["data_set"]]
+    )
+    yield _forest(name, sweep, panels, options, text, data)
+
+
+def _forest(
+    name: str,
+    sweep: Sweep,
+    panels: list[tuple[pd.DataFrame, str]],
+    options: PlotOptions,
+    text: str,
+    data: pd.DataFrame,
+) -> Exhibit:
+    width = _width(options, len(panels) > 1)
+    most, rows = _grid(options, width, (2.4, 1.2))
+    panels = panels[: min(MOST_DATA_SETS, most * rows)]
+    columns = _columns(len(panels), most)
+    room = ((options.height or _TALLEST) - 0.3) / math.ceil(len(panels) / columns) - 0.75
+
+    def height(rows: pd.DataFrame) -> float:
+        return lettering.rows_height(list(rows["label"]), width / columns)
+
+    if not options.width and columns == 1 and max(height(rows) for rows, _ in panels) > 0.6 * room:
+        width = PAGE_WIDTH
+    for index, (own, title) in enumerate(panels):
+        kept = min(_MOST_DIFFERENCES, max(1, int(len(own) * room / height(own))))
+        panels[index] = own[own["difference"].abs().rank(method="first", ascending=False) <= kept], title
+    if (drawn := sum(len(own) for own, _ in panels)) < len(data):
+        text += f" These are the largest {drawn} of {len(data)}; the CSV has all."
+    sheet = Sheet(
+        len(panels), columns, width, options.height, max(0.5, *(height(own) for own, _ in panels)) + 0.1
+    )
+    entries: Entries = {}
+    for ax, (own, title) in zip(sheet.axes, panels, strict=True):
+        entries |= draw_differences(ax, sweep, own)
+        lettering.name(ax, title=title)
+    sheet.drop_repeated_labels()
+    return Exhibit(name, text, sheet.finish(_marked(None, sweep), entries), data)
+
+
+def prediction_exhibits(sweep: Sweep, options: PlotOptions, notes: list[str]) -> Iterator[Exhibit]:
+    """For each data set, its best configurations' curves, and a closer look at the best."""
+    data_sets = sweep.members()
+    for number, members in enumerate(data_sets[:MOST_DATA_SETS], 1):
+        mark = "Synthetic data" * captions.is_synthetic(sweep.settings.loc[members])
+        found: dict[bool, Predictions | None] = {}
+        for name in filter(lambda name: _wanted(name, options), (*KINDS, *_OF_THE_BEST)):
+            if name in KINDS:
+                try:
+                    made = _curves(name, sweep, members, options)
+                except LvsglsError as error:  # another data set may have the class
+                    notes.append(f"{sweep.data_name(members[0])} has no {KINDS[name].title} curve. {error}")
+                    continue
+            else:
+                if (with_maps := name == "weight_maps") not in found:
+                    found[with_maps] = best_predictions(sweep, members, with_maps)
+                made = (best := found[with_maps]) and _OF_THE_BEST[name](best, options)
+            if made:
+                sheet, entries, subject, data = made
+                text = " ".join([subject, *captions.protocol(sweep, members), *[f"{mark}."] * bool(mark)])
+                yield Exhibit(
+                    name + f"_{number}" * (len(data_sets) > 1), text, sheet.finish(mark, entries), data
+                )
+
+
+_Made = tuple[Sheet, Entries, str, pd.DataFrame] | None  # the text is the caption's first sentence
+
+
+def _curves(name: str, sweep: Sweep, members: Array, options: PlotOptions) -> _Made:
+    if not (curves := curves_of(KINDS[name], sweep, members, options.positive)):
+        return None
+    width = _width(options)
+    sheet = Sheet(1, 1, width, options.height, min(0.8 * (width - 0.5), 3))
+    which = (
+        f"for the class {curves.positive}"
+        if curves.positive
+        else "averaged over the classes, each against the rest"
+    )
+    best = f" of the best {len(curves.labels)} configurations" * (len(curves.labels) < len(members))
+    text = f"{curves.kind.title} curves{best}, {which}. The dotted line is chance."
+    return sheet, draw_curves(sheet.axes[0], curves), text, curves.table()
+
+
+def _confusion(best: Predictions, options: PlotOptions) -> _Made:
     confusion = best.confusion()
-    sheet = _Sheet(1, 1, plots.confusion_size(classes))
+    sheet = Sheet(1, 1, options.width or plots.classes_width(len(confusion)), options.height, None)
     plots.draw_confusion(sheet.axes[0], confusion)
-    text = f"Confusion matrix of the best configuration, over {trials}."
     data = confusion.reset_index(names="true class", allow_duplicates=True)
-    yield Exhibit(f"confusion{suffix}", text, sheet.finish(title), data)
+    return sheet, {}, f"Confusion matrix of {best.configuration}, over all trials.", data
 
+
+def _class_accuracy(best: Predictions, options: PlotOptions) -> _Made:
     accuracy = best.class_accuracy()
-    sheet = _Sheet(1, 1, plots.class_accuracy_size(classes))
+    sheet = Sheet(1, 1, options.width or plots.classes_width(len(accuracy)), options.height, 1.6)
     plots.draw_class_accuracy(sheet.axes[0], accuracy)
-    text = f"Accuracy of each class, {'mean ± sd over ' * (len(best.trials) > 1)}{trials}."
-    yield Exhibit(f"class_accuracy{suffix}", text, sheet.finish(title), accuracy)
-
-    errors, thumbnails = best.errors()
-    if len(errors):
-        sheet = _Sheet(1, 1, plots.errors_size(len(errors)))
-        plots.draw_errors(sheet.axes[0], errors, thumbnails)
-        text = "The first trial's most confident errors, worst first. The CSV names the files."
-        yield Exhibit(f"errors{suffix}", text, sheet.finish(title), errors)
+    spread = ", mean ± sd over trials" * (len(best.trials) > 1)
+    return sheet, {}, f"Each class's accuracy with {best.configuration}{spread}.", accuracy
 
 
-def _weight_maps(mapped: Predictions, suffix: str, mark: str) -> Exhibit:
-    channels = mapped.weight_maps()
-    sheet = _Sheet(len(channels), 1, plots.weight_maps_size(max(map(len, channels.values()))))
-    for ax, (channel, maps) in zip(sheet.axes, channels.items(), strict=True):
-        plots.draw_weight_maps(ax, maps)
-        ax.set_title(f"channel {channel}" if len(channels) > 1 else "")
+def _weight_maps(best: Predictions, options: PlotOptions) -> _Made:
+    channels = best.weight_maps()
+    most = max(map(len, channels.values()))
+    width = _width(options, most > 8)
+    shown = list(channels.items())[: _grid(options, width, (1, 0.8))[1]]
+    plan = plots.maps_tiling(
+        most, width - 0.06, options.height and (options.height - 0.3) / len(shown) - 0.25
+    )
+    sheet = Sheet(len(shown), 1, width, options.height, plan.size[1])
+    for ax, (channel, maps) in zip(sheet.axes, shown, strict=True):
+        plots.draw_weight_maps(ax, maps, plan)
+        lettering.name(ax, title=f"Channel {channel + 1}" if len(channels) > 1 else "")
     weights = [
         (channel, index + 1, row, column, float(weight))
         for channel, maps in channels.items()
         for (index, row, column), weight in np.ndenumerate(maps)
     ]
-    text = f"Weight maps learned in the first trial (up to {plots.MOST_MAPS}), each scaled to its largest weight."
-    data = pd.DataFrame(weights, columns=["channel", "map", "row", "column", "weight"])
-    return Exhibit(f"weight_maps{suffix}", text, sheet.finish(mapped.configuration + mark), data)
+    text = f"The leading weight maps of {best.configuration} in the first trial, each scaled to its largest weight."
+    return sheet, {}, text, pd.DataFrame(weights, columns=["channel", "map", "row", "column", "weight"])
 
 
-class _Sheet:
-    """A grid of panels that keep their size, on a figure that grows around their labels, legend and title."""
-
-    def __init__(self, count: int, columns: int, size: plots.Size) -> None:
-        self.shape = np.array([columns, math.ceil(count / columns)])
-        self.figure = Figure(tuple(self.shape * size), dpi=DPI)
-        self.renderer = FigureCanvasAgg(self.figure).get_renderer()
-        self.size = np.array(size)
-        self.cells = [
-            np.array([index % columns, self.shape[1] - 1 - index // columns]) for index in range(count)
-        ]
-        self.axes = [self.figure.add_axes((*cell / self.shape, *1 / self.shape)) for cell in self.cells]
-
-    def finish(self, title: str = "", entries: Entries | None = None, legend_title: str = "") -> Figure:
-        # Measuring each panel once is several times as fast as matplotlib's layout engines.
-        overhangs = np.array(
-            [
-                np.subtract((ax.get_tightbbox(self.renderer) or ax.bbox).extents, ax.bbox.extents)
-                for ax in self.axes
-            ]
-        )
-        before = -overhangs[:, :2].min(axis=0) / DPI + _MARGIN
-        pitch = before + self.size + overhangs[:, 2:].max(axis=0) / DPI + _MARGIN + 0.1 * (self.shape > 1)
-        grid = pitch * self.shape
-        body = grid.copy()
-        if legend := style.add_legend(self.figure, entries or {}, legend_title):
-            width, height = np.divide(legend.get_window_extent(self.renderer).size, DPI)
-            body = np.array([grid[0] + width + 0.15, max(grid[1], height + 0.1)])
-        whole = body.copy()
-        if title:
-            heading = self.figure.suptitle(style.literal(title, max(40, int(body[0] / 0.085))), va="top")
-            width, height = np.divide(heading.get_window_extent(self.renderer).size, DPI)
-            whole = np.array([max(body[0], width + 2 * _MARGIN), body[1] + height + 2 * _MARGIN])
-            heading.set_y(1 - _MARGIN / whole[1])
-        self.figure.set_size_inches(*whole)
-        corner = before + np.array([whole[0] - body[0], body[1] - grid[1]]) / 2
-        for ax, cell in zip(self.axes, self.cells, strict=True):
-            ax.set_position((*(corner + cell * pitch) / whole, *self.size / whole))
-        if legend:
-            legend.set_bbox_to_anchor((corner[0] - before[0] + grid[0], body[1] / 2) / whole)
-        return self.figure
+def _errors(best: Predictions, options: PlotOptions) -> _Made:
+    errors, thumbnails = best.errors()
+    if errors.empty:
+        return None
+    width = _width(options, len(errors) > 6)
+    plan = plots.errors_tiling(len(errors), width - 0.06, options.height and options.height - 0.3)
+    sheet = Sheet(1, 1, width, options.height, plan.size[1])
+    plots.draw_errors(sheet.axes[0], errors, thumbnails, plan)
+    text = (
+        f"The most confident errors of {best.configuration} in the first trial: true class → predicted class."
+    )
+    return sheet, {}, text, errors
 
 
-def _columns(panels: int, width: float, period: int) -> int:
-    """As many as fit across a page; `period` if possible, so that a column has one value."""
-    most = max(1, int(12.5 // (width + 0.7)))
-    if panels % period == 0 and 1 < period <= most + (most > 2):
-        return period
-    return math.ceil(panels / math.ceil(panels / most))
-
-
-def _last_levels(sweep: Sweep, layout: Layout) -> int:
-    return len(levels(sweep, layout.panel.names[-1:]).labels)
-
-
-def _best_panels(sweep: Sweep, layout: Layout, most: int) -> list[int]:
-    """All panels, or if they are too many, those that hold the best configurations of each data set."""
-    places = sweep.summary["mean"].groupby(sweep.data_sets).rank(ascending=sweep.metric.lower_is_better)
-    return sorted(places.groupby(layout.panel.of).min().nsmallest(most).index)
-
-
-def _title_panel(ax: Axes, sweep: Sweep, layout: Layout, panel: int) -> None:
-    settings = sweep.settings[layout.panel.names][layout.panel.of == panel].astype(object).iloc[0].to_dict()
-    width = int(style.size_of(ax)[0] / style.CHARACTER_WIDTH)
-    ax.set_title(style.literal(style.shorten(describe(settings), 4 * width), width))
-
-
-def _share_limits(axes: Sequence[Axes], groups: Sequence[object]) -> None:
-    for group in set(groups):
-        members = [ax for ax, own in zip(axes, groups, strict=True) if own == group]
-        limits = np.array([ax.get_ylim() for ax in members])
-        for ax in members:
-            ax.set_ylim(limits.min(), limits.max())
-
-
-def _marked(title: str | None, sweep: Sweep) -> str:
-    """A figure travels without its caption, so it says itself when it is averaged or its data synthetic."""
-    marks = ["synthetic data"] * (is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
-    if sweep.averaged:
-        marks.append(f"averaged over {', '.join(sweep.averaged)}")
-    mark = "; ".join(marks)
-    return f"{title} ({mark})" if title and mark else title or mark
-
-
-def _sweep_data(sweep: Sweep) -> pd.DataFrame:
-    kept = [*sweep.axes, "metric", "mean", "sd", "n", f"paper.{sweep.metric.name}", sweep.metric.baseline]
-    return sweep.summary.assign(metric=sweep.metric.name).filter(kept)
+_OF_THE_BEST: dict[str, Callable[[Predictions, PlotOptions], _Made]] = {
+    "confusion": _confusion,
+    "class_accuracy": _class_accuracy,
+    "weight_maps": _weight_maps,
+    "errors": _errors,
+}

@@ -3,26 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\textasciigrave{}",
-        "[": "{[}",  # at the start of a row, [ and * would belong to the \\ before it
-        "*": "{*}",
-        "±": r"$\pm$",
-        "\N{MINUS SIGN}": "$-$",
-        "\N{EN DASH}": r"\textendash{}",
-    }
-)
-_ROWS_ON_A_PAGE = 45
-
 
 @dataclass
 class Table:
@@ -34,6 +14,7 @@ class Table:
     text_columns: int
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
     breaks: set[int] = field(default_factory=set)  # the rows that start another data set
+    notes: list[str] = field(default_factory=list)  # below it
 
     def text(self) -> str:
         """Aligned columns for a terminal."""
@@ -59,29 +40,15 @@ class Table:
             for row, cells in enumerate(self.rows)
         ]
         lines = [f"| {' | '.join(cells)} |\n" for cells in ([*map(_markdown, self.header)], rule, *body)]
-        return f"{_markdown(self.caption)}\n\n{''.join(lines)}"
+        return f"{_markdown(self.caption)}\n\n{''.join(lines)}" + "".join(
+            f"\n{_markdown(note)}\n" for note in self.notes
+        )
 
-    def latex(self) -> str:
-        """A booktabs `tabular`, or a `longtable` if it would not fit on a page. The caption is a comment."""
-        environment = "tabular" if len(self.rows) <= _ROWS_ON_A_PAGE else "longtable"
-        alignment = ("l" * self.text_columns).ljust(len(self.header), "r")
-        lines = [
-            f"% {printable(self.caption)}",
-            rf"% Needs \usepackage{{booktabs{',longtable' * (environment == 'longtable')}}}",
-            rf"\begin{{{environment}}}{{{alignment}}}",
-            r"\toprule",
-            " & ".join(map(_latex, self.header)) + r" \\",
-            r"\midrule" + r"\endhead" * (environment == "longtable"),
-        ]
-        for row, cells in enumerate(self.rows):
-            if row in self.breaks:
-                lines.append(r"\midrule")
-            marked = (
-                rf"\textbf{{{_latex(cell)}}}" if (row, column) in self.bold else _latex(cell)
-                for column, cell in enumerate(cells)
-            )
-            lines.append(" & ".join(marked) + r" \\")
-        return "\n".join([*lines, r"\bottomrule", rf"\end{{{environment}}}", ""])
+    def latex(self, label: str = "results") -> str:
+        """A booktabs table with its caption. Inside a table environment or a box, it is only the `tabular`."""
+        from lvsgls.reporting.latex import table_source
+
+        return table_source(self, label)
 
 
 def printable(text: str) -> str:
@@ -93,8 +60,3 @@ def printable(text: str) -> str:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
-
-
-def _latex(text: str) -> str:
-    escaped = printable(text).translate(_LATEX)
-    return re.sub(r"-(?=-)|'(?=')", r"\g<0>{}", escaped)  # or a pair would become a dash or a quotation mark

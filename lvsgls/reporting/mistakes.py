@@ -34,11 +34,10 @@ class Gallery:
     configuration: int  # whose predictions they are
 
 
-def galleries(sweep: Sweep, data_set: int, reference: Selection | None = None) -> list[Gallery]:
-    """A data set's galleries that are not empty. Its best configuration is compared with its baseline."""
-    members = np.flatnonzero(sweep.data_sets == data_set)
-    means = sweep.summary["mean"][members].sort_values(ascending=sweep.metric.lower_is_better, kind="stable")
-    best, others = means.index[0], means.index[1:]
+def galleries(sweep: Sweep, members: Array, reference: Selection | None = None) -> list[Gallery]:
+    """The galleries of a data set's configurations that are not empty. The best is compared with its baseline."""
+    ranked = pd.Index(sweep.ranked(members))
+    best, others = ranked[0], ranked[1:]
     if (own := outcomes(sweep, best)).empty:
         return []
     name, errors = sweep.describe(best), own[own["wrong"] > 0].sort_values("margin", ascending=False)
@@ -54,8 +53,8 @@ def galleries(sweep: Sweep, data_set: int, reference: Selection | None = None) -
             bases = fitting if len(fitting) else bases
         base, theirs = sweep.describe(bases[0]), outcomes(sweep, bases[0])
         found += [
-            Gallery("fixed", f"Right with {name}, wrong with {base}", only_wrong(theirs, own), bases[0]),
-            Gallery("broken", f"Wrong with {name}, right with {base}", only_wrong(own, theirs), best),
+            Gallery("fixed", f"Right with {name}; wrong with {base}", only_wrong(theirs, own), bases[0]),
+            Gallery("broken", f"Wrong with {name}; right with {base}", only_wrong(own, theirs), best),
         ]
     return [gallery for gallery in found if len(gallery.images)]
 

@@ -15,14 +15,19 @@ from pathlib import Path
 from lvsgls.core.digests import digest
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.listing import counted, some
+from lvsgls.reporting.options import FIGURES
 from lvsgls.reporting.results_file import read_results_file
 from lvsgls.storage.files import atomic_path
 
 RESULTS, SUPERSEDED, PAGE, PREDICTIONS = "results.csv", "superseded.csv", "report.html", "predictions.csv"
+PAPER = "paper.tex"
 # How the name of each figure and table begins, so that a clash shows before a sweep and not after it.
 STEMS = {
-    "figures": ("sweep", "heat_map", "cost", "confusion", "class_accuracy", "weight_maps", "errors"),
-    "tables": ("results", "ablation", "breakdown", "confident_errors", "always_wrong", "fixed", "broken"),
+    "figures": FIGURES,
+    "tables": (
+        *("results", "comparison", "timings", "ablation", "breakdown"),
+        *("confident_errors", "always_wrong", "fixed", "broken"),
+    ),
 }
 _MANIFEST = ".report-files.json"
 _PAGE_MARK = b'<a href="#settings">Data and settings</a>'  # of release 0.3.0's page, which no manifest lists

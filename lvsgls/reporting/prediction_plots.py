@@ -1,7 +1,5 @@
 """Plots of one configuration, each on one `ax`. Given several configurations, they show the most accurate."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,140 +7,180 @@ from matplotlib.colors import PowerNorm
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, unknown_choice
-from lvsgls.reporting import style
+from lvsgls.reporting import lettering, style
+from lvsgls.reporting.options import Renames
 from lvsgls.reporting.predictions import predictions_of
-
-Size = tuple[float, float]  # inches
+from lvsgls.reporting.tiles import BAR_WIDTH, Tiling, draw_tiles, tiling
 
 MOST_MAPS = 16
-_MAPS_IN_A_ROW = 8
-_ERRORS_IN_A_ROW = 6
-_MOST_NUMBERED_CLASSES = 20
+_MOST_NUMBERED_CLASSES = 40
 _MOST_NAMED_CLASSES = 130
 
 
-@style.styled
-def plot_confusion(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The confusion matrix over all trials, in percent of each true class."""
-    confusion = predictions_of(results).confusion()
-    ax = style.axes_or_new(ax, (confusion_size(len(confusion))[0] + 2, confusion_size(len(confusion))[1] + 1))
-    draw_confusion(ax, confusion)
-    return ax
+def plot_confusion(results: pd.DataFrame, ax: Axes | None = None, *, names: Renames | None = None) -> Axes:
+    """The most accurate configuration's confusion matrix over all trials, in percent of each true class.
+
+    Parameters
+    ----------
+    results, ax, names
+        As for `plot_sweep`. The results must be of one data set, and `names` may rename classes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "dataset.per_class=8")
+    >>> lvsgls.plot_confusion(results).images[0].get_array().shape
+    (8, 8)
+    """
+    confusion = predictions_of(results, names).confusion()
+    width = classes_width(len(confusion))
+    with style.plot_on(ax, (width, width - 0.4)) as plot:
+        draw_confusion(plot.ax, confusion)
+    return plot.ax
 
 
-@style.styled
-def plot_class_accuracy(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each class's accuracy, mean ± sd over trials, the worst first."""
-    table = predictions_of(results).class_accuracy()
-    ax = style.axes_or_new(ax, (class_accuracy_size(len(table))[0] + 1, 4))
-    draw_class_accuracy(ax, table)
-    return ax
+def plot_class_accuracy(
+    results: pd.DataFrame, ax: Axes | None = None, *, names: Renames | None = None
+) -> Axes:
+    """The most accurate configuration's accuracy in each class, mean ± sd over trials, the worst first.
+
+    Parameters
+    ----------
+    results, ax, names
+        As for `plot_confusion`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "dataset.per_class=8")
+    >>> len(lvsgls.plot_class_accuracy(results).patches)
+    8
+    """
+    table = predictions_of(results, names).class_accuracy()
+    with style.plot_on(ax, (classes_width(len(table)), 2.7)) as plot:
+        draw_class_accuracy(plot.ax, table)
+    return plot.ax
 
 
-@style.styled
 def plot_weight_maps(results: pd.DataFrame, channel: int | None = None, ax: Axes | None = None) -> Axes:
-    """The first trial's leading weight maps, for one channel: by default the first that has any."""
+    """The first trial's leading weight maps, each scaled to its largest weight.
+
+    Parameters
+    ----------
+    results, ax
+        As for `plot_confusion`.
+    channel : int, optional
+        Of fused channels, from 0. By default the first that has maps.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder.maps=3", "dataset.per_class=8")
+    >>> len(lvsgls.plot_weight_maps(results).images)
+    3
+    """
     channels = predictions_of(results, with_maps=True).weight_maps()
     channel = min(channels) if channel is None else channel
     if channel not in channels:
         raise unknown_choice("channel", channel, map(str, channels))
-    ax = style.axes_or_new(ax, weight_maps_size(len(channels[channel])))
-    draw_weight_maps(ax, channels[channel])
-    return ax
+    with style.plot_on(ax) as plot:
+        draw_weight_maps(
+            plot.ax, channels[channel], maps_tiling(len(channels[channel]), *lettering.size_of(plot.ax))
+        )
+    return plot.ax
 
 
-@style.styled
-def plot_errors(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Thumbnails of the first trial's most confident errors."""
-    table, thumbnails = predictions_of(results).errors()
+def plot_errors(results: pd.DataFrame, ax: Axes | None = None, *, names: Renames | None = None) -> Axes:
+    """Thumbnails of the first trial's most confident errors, as many as fit.
+
+    Parameters
+    ----------
+    results, ax, names
+        As for `plot_confusion`.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean", "encoder.grid=1", "dataset.per_class=8")
+    >>> len(lvsgls.plot_errors(results).images) > 0
+    True
+    """
+    table, thumbnails = predictions_of(results, names).errors()
     if table.empty:
         raise LvsglsError("No errors were saved: only trial 0 keeps thumbnails, and only if it errs.")
-    ax = style.axes_or_new(ax, errors_size(len(table)))
-    draw_errors(ax, table, thumbnails)
-    return ax
+    with style.plot_on(ax, (style.PAGE_WIDTH, 3)) as plot:
+        draw_errors(plot.ax, table, thumbnails, errors_tiling(len(table), *lettering.size_of(plot.ax)))
+    return plot.ax
 
 
-def confusion_size(classes: int) -> Size:
-    side = max(2.6, 0.3 * classes) if classes <= _MOST_NUMBERED_CLASSES else _named_length(classes)
-    return side, side
-
-
-def class_accuracy_size(classes: int) -> Size:
-    return max(3.6, 0.36 * classes) if classes <= _MOST_NUMBERED_CLASSES else _named_length(classes), 2.4
-
-
-def _named_length(classes: int) -> float:
-    return max(6.0, 0.105 * min(classes, _MOST_NAMED_CLASSES))
-
-
-def _font_size(classes: int) -> float:
-    return float(np.clip(9 * 42 / classes, 6.5, 9))
+def classes_width(classes: int) -> float:
+    """Of a figure that names them all."""
+    if classes <= 10:
+        return style.COLUMN_WIDTH
+    return (
+        min(style.PAGE_WIDTH, round(2 + 0.2 * classes, 1))
+        if classes <= 44
+        else round(2.2 + 0.108 * min(classes, _MOST_NAMED_CLASSES), 1)
+    )
 
 
 def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
     percent, classes = confusion.to_numpy(), list(confusion.index)
     # A square-root scale keeps rare confusions visible beside the diagonal.
     image = ax.imshow(percent, "Blues", PowerNorm(0.5, 0, 100), aspect="auto")
-    style.add_colour_bar(ax, image, "% of the true class", (0, 5, 25, 50, 100))
-    if min(style.size_of(ax)) / len(classes) >= 0.25:
-        for row, column in np.argwhere(percent >= 0.5):
+    style.add_colour_bar(ax, image, "Share of the true class (%)", (0, 5, 25, 50, 100))
+    if len(classes) <= _MOST_NUMBERED_CLASSES:
+        for row, column in np.argwhere(percent > 0.5):
             ink = style.ink_on(image.to_rgba(percent[row, column]))
-            text = f"{percent[row, column]:.0f}"
-            ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=7.5, in_layout=False)
+            lettering.write_cell(ax, column, row, f"{percent[row, column]:.0f}", ink)
     else:
         guides = np.arange(9.5, len(classes) - 1, 10)
         ax.hlines(guides, -0.5, len(classes) - 0.5, "#999999", linewidth=0.4)
         ax.vlines(guides, -0.5, len(classes) - 0.5, "#999999", linewidth=0.4)
-    style.label_columns(ax, classes, _font_size(len(classes)))
-    style.label_rows(ax, classes, _font_size(len(classes)))
-    ax.set(xlabel="predicted class", ylabel="true class")
+    lettering.name_ticks(ax.xaxis, classes)
+    lettering.name_ticks(ax.yaxis, classes)
+    lettering.name(ax, xlabel="Predicted class", ylabel="True class")
     ax.spines[:].set_visible(False)
+    ax.grid(False)
 
 
 def draw_class_accuracy(ax: Axes, table: pd.DataFrame) -> None:
     at, mean, sd = np.arange(len(table)), table["mean"].to_numpy(), table["sd"].to_numpy()
-    ax.bar(at, mean, color=style.COLOURS[4])
-    ax.vlines(at, mean - sd, mean + sd, "black", linewidth=0.9)
-    style.label_columns(ax, list(table["class"]), _font_size(len(table)))
-    ax.set(xlim=(-0.7, len(table) - 0.3), ylim=(0, 100), ylabel="Accuracy within the class (%)")
+    ax.bar(at, mean, 0.75, color=style.series_look(0, 1)["color"], alpha=0.65)
+    ax.vlines(at, mean - sd, mean + sd, style.ink(), linewidth=0.8)
+    ax.set(xlim=(-0.6, len(table) - 0.4), ylim=(0, 100))
+    lettering.name_ticks(ax.xaxis, list(table["class"]))
+    lettering.name(ax, ylabel="Accuracy in the class (%)")
     ax.grid(axis="y")
 
 
-def weight_maps_size(maps: int) -> Size:
-    shown = min(maps, MOST_MAPS)
-    return 0.95 * min(shown, _MAPS_IN_A_ROW), 1.15 * math.ceil(shown / _MAPS_IN_A_ROW)
+def maps_tiling(count: int, width: float, height: float | None) -> Tiling:
+    return tiling(min(count, MOST_MAPS), width - BAR_WIDTH, height, 0.5)
 
 
-def draw_weight_maps(ax: Axes, maps: Array) -> None:
-    """Each map is scaled to its own largest weight."""
-    places = _tile(ax, min(len(maps), MOST_MAPS), _MAPS_IN_A_ROW, 1.12, 1.36)
-    for index, (weights, (left, top)) in enumerate(zip(maps, places, strict=False)):
-        scaled = weights / (np.abs(weights).max() or 1)
-        image = ax.imshow(scaled, "RdBu_r", vmin=-1, vmax=1, extent=(left, left + 1, top + 1, top))
-        ax.text(left + 0.5, top + 1.05, f"map {index + 1}", ha="center", va="top", fontsize=8)
-    style.add_colour_bar(ax, image, "weight", (-1, 0, 1))
+def draw_weight_maps(ax: Axes, maps: Array, plan: Tiling) -> None:
+    scaled = [weights / (np.abs(weights).max() or 1) for weights in maps]
+    captions = [[f"Map {index + 1}"] for index in range(len(maps))]
+    image = draw_tiles(ax, plan, scaled, captions, cmap="RdBu_r", vmin=-1, vmax=1)
+    style.add_colour_bar(ax, image, "Weight", (-1, 0, 1))
 
 
-def errors_size(errors: int) -> Size:
-    return 1.45 * min(errors, _ERRORS_IN_A_ROW), 1.55 * math.ceil(errors / _ERRORS_IN_A_ROW)
+def errors_tiling(count: int, width: float, height: float | None) -> Tiling:
+    return tiling(count, width, height, 0.95, lines=2)
 
 
-def draw_errors(ax: Axes, table: pd.DataFrame, thumbnails: Array) -> None:
-    places = _tile(ax, len(table), _ERRORS_IN_A_ROW, 1.35, 1.45)
-    for thumbnail, true, predicted, (left, top) in zip(
-        thumbnails, table["true"], table["predicted"], places, strict=True
-    ):
-        ax.imshow(thumbnail, extent=(left, left + 1, top + 1, top))
-        lines = (f"is {style.shorten(true, 18)}", f"taken for {style.shorten(predicted, 14)}")
-        ax.text(
-            left + 0.5, top + 1.05, "\n".join(map(style.literal, lines)), ha="center", va="top", fontsize=7
-        )
-
-
-def _tile(ax: Axes, count: int, in_a_row: int, width: float, height: float) -> list[tuple[float, float]]:
-    """The top left corners of unit squares, in cells of this size that leave room for a caption."""
-    margin = (width - 1) / 2
-    ax.set(xlim=(0, min(count, in_a_row) * width), ylim=(math.ceil(count / in_a_row) * height, 0))
-    ax.set(xticks=[], yticks=[])
-    ax.set_axis_off()
-    return [(index % in_a_row * width + margin, index // in_a_row * height) for index in range(count)]
+def draw_errors(ax: Axes, table: pd.DataFrame, thumbnails: Array, plan: Tiling) -> None:
+    captions = [[true, f"→ {predicted}"] for true, predicted in table[["true", "predicted"]].to_numpy()]
+    draw_tiles(ax, plan, list(thumbnails), captions)

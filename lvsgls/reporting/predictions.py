@@ -14,10 +14,10 @@ from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.axes import ranks, settings_of, succeeded
 from lvsgls.reporting.intervals import Evidence, evidence_of, score_interval
-from lvsgls.reporting.options import data_column, names_in
+from lvsgls.reporting.options import Renames, data_column, names_in
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.saved import data_columns, load_arrays, needed_by, units_of
-from lvsgls.reporting.sweeps import Sweep, as_sweep
+from lvsgls.reporting.sweeps import Sweep, as_sweep, readable_sweep
 from lvsgls.studies.metrics import CLASSIFICATION, HEADLINES, MetricLike
 from lvsgls.studies.predictions import COLUMN, PER_IMAGE, probabilities_of
 
@@ -176,10 +176,7 @@ class Predictions:
 
     configuration: str
     trials: list[dict[str, Array]]
-
-    @property
-    def classes(self) -> list[str]:
-        return self.trials[0]["classes"].tolist()
+    classes: list[str]  # as they are shown
 
     @cached_property
     def counts(self) -> Array:
@@ -214,32 +211,38 @@ class Predictions:
         index = trial.get("error_index", np.zeros(0, int))
         table = {
             "image": trial["names"][index],
-            "true": trial["classes"][trial["truth"][index]],
-            "predicted": trial["classes"][trial["predicted"][index]],
+            "true": np.array(self.classes)[trial["truth"][index]],
+            "predicted": np.array(self.classes)[trial["predicted"][index]],
             "margin": trial["margin"][index],
         }
         return pd.DataFrame(table), trial.get("error_thumbnails", np.zeros((0, 96, 96, 3), np.uint8))
 
 
-def best_predictions(sweep: Sweep, data_set: int, with_maps: bool = False) -> Predictions | None:
-    """Those of the best configuration that saved any; `with_maps`, that learned weight maps."""
-    eligible = sweep.data_sets == data_set
+def best_predictions(sweep: Sweep, members: Array, with_maps: bool = False) -> Predictions | None:
+    """Those of the best of these configurations that saved any; `with_maps`, that learned weight maps."""
     if with_maps and len(mapped := sweep.settings.filter(regex=r"encoder\.maps$").columns):
-        eligible &= sweep.settings[mapped].notna().any(axis=1).to_numpy()
-    means = sweep.summary["mean"][eligible].sort_values(ascending=sweep.metric.lower_is_better, kind="stable")
-    for configuration in means.index[:_MOST_SEARCHED]:
-        trials = islice(trial_arrays(sweep, configuration), 1 if with_maps else None)
-        found = Predictions(sweep.describe(configuration), list(trials))
-        if found.trials and (not with_maps or found.weight_maps()):
-            return found
+        members = members[sweep.settings[mapped].notna().any(axis=1).to_numpy()[members]]
+    for configuration in sweep.ranked(members)[:_MOST_SEARCHED]:
+        if trials := list(islice(trial_arrays(sweep, configuration), 1 if with_maps else None)):
+            classes = [sweep.names.value("class", {"class": name}) for name in trials[0]["classes"].tolist()]
+            found = Predictions(sweep.describe(configuration), trials, classes)
+            if not with_maps or found.weight_maps():
+                return found
     return None
 
 
-def predictions_of(results: pd.DataFrame, with_maps: bool = False) -> Predictions:
-    """`best_predictions` of results on one data set."""
-    sweep = as_sweep(results, HEADLINES[CLASSIFICATION])
+def one_data_set(results: pd.DataFrame, names: Renames | None, order: Sequence[str] | None = None) -> Sweep:
+    sweep = readable_sweep(results, HEADLINES[CLASSIFICATION], None, names, order)
     if sweep.data_sets.any():
         raise LvsglsError("These results cover several data sets. Pass the rows of one.")
-    if found := best_predictions(sweep, 0, with_maps):
+    return sweep
+
+
+def predictions_of(
+    results: pd.DataFrame, names: Renames | None = None, with_maps: bool = False
+) -> Predictions:
+    """`best_predictions` of results on one data set."""
+    sweep = one_data_set(results, names)
+    if found := best_predictions(sweep, sweep.order, with_maps):
         return found
     raise LvsglsError(_NOTHING_SAVED.format("weight maps" if with_maps else "predictions"))

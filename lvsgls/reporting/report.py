@@ -1,10 +1,12 @@
 """report.html, with its figures and tables as files beside it, from saved results alone."""
 
 import base64
+import hashlib
 import io
 import json
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, replace
 from importlib.resources import files as resources
 from os import PathLike
@@ -12,27 +14,45 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
-import numpy as np
 import pandas as pd
 from PIL import Image
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
-from lvsgls.reporting import mistakes, tables
+from lvsgls.data.listing import some
+from lvsgls.reporting import latex, mistakes, overview, style, tables
 from lvsgls.reporting.axes import group_numbers, identifying, settings_rows
 from lvsgls.reporting.columns import FINGERPRINT
-from lvsgls.reporting.figures import MOST_DATA_SETS, Exhibit, file_name, prediction_exhibits, sweep_exhibits
+from lvsgls.reporting.effects import effects
+from lvsgls.reporting.figures import (
+    MOST_DATA_SETS,
+    Exhibit,
+    ablation_exhibits,
+    file_name,
+    importance_exhibits,
+    prediction_exhibits,
+    sweep_exhibits,
+)
+from lvsgls.reporting.layout import choose_layout
 from lvsgls.reporting.markup import Table
-from lvsgls.reporting.options import PLACES, PlotOptions, check_plot_options, names_in
-from lvsgls.reporting.output import PAGE, PREDICTIONS, publish, report_files
+from lvsgls.reporting.names import ReadableNames
+from lvsgls.reporting.options import (
+    OTHER_COLUMNS,
+    PLACES,
+    PlotOptions,
+    check_plot_options,
+    is_set,
+    items_in,
+    names_in,
+    parsed,
+)
+from lvsgls.reporting.output import PAGE, PAPER, PREDICTIONS, publish, report_files
 from lvsgls.reporting.predictions import break_down, own_columns, prediction_rows
 from lvsgls.reporting.results import frame_bytes, load_results
 from lvsgls.reporting.runs import TESTED, numbers
 from lvsgls.reporting.saved import data_columns, load_arrays
 from lvsgls.reporting.statistics import ablate
-from lvsgls.reporting.style import STYLE
 from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of, outcome_numbers
 from lvsgls.storage.files import atomic_path
 from lvsgls.storage.locks import locked
@@ -42,7 +62,8 @@ from lvsgls.studies.predictions import COLUMN
 Folder = str | PathLike[str]
 
 _OPTIONS = "plot.json"
-_PIXELS_PER_INCH = 100  # on the page
+_PIXELS_PER_INCH = 140  # on the page
+_MOST_ACROSS = 6  # columns of a comparison table that comes unasked
 _PICTURES = 12  # in a gallery
 _MOST_PREDICTIONS = 200_000  # in predictions.csv, unless all are asked for
 _MOST_BROKEN_DOWN = 12  # configurations of a data set
@@ -60,82 +81,195 @@ def write_report(
     sources = [expanded(one) for one in ([folders] if isinstance(folders, str | PathLike) else folders)]
     output = expanded(output)
     results = load_results(*sources)
-    notes = tables.data_notes(results)
-    kept = _with_kept_options(options or PlotOptions(), [output, *sources])
-    options = _usable_options(results, kept, options or PlotOptions(), notes)
-    metrics = [options.metric] if options.metric and metrics_of(results) else metrics_of(results)
-    places = [getattr(options, place) for place in PLACES]
-    sweeps = [as_sweep(results, metric, options.average, places) for metric in metrics]
-    plain = _plain_sweep(results, sweeps)
-
-    files: dict[str, bytes] = {}
-    summaries = {file_name("results", sweep, sweeps): tables.summary_table(sweep) for sweep in sweeps}
-    ablations = dict(_ablations(sweeps, options.reference))
-    breakdowns = dict(_breakdowns(plain, options.by, notes)) if plain else {}
-    for name, table in (summaries | ablations | breakdowns).items():
-        files[f"tables/{name}.md"], files[f"tables/{name}.tex"] = (
-            _bytes(table.markdown()),
-            _bytes(table.latex()),
-        )
-    shown: dict[str, list[dict[str, Any]]] = {"sweep": [], "predictions": []}
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default", UserWarning)
-        for section, exhibit in _exhibits(sweeps, plain, options):
-            files |= exhibit.files()
-            shown[section].append(_embed(exhibit, files[f"figures/{exhibit.name}.png"]))
-    if any("missing from font" in str(warning.message) for warning in caught):  # it comes for every glyph
-        notes.append("The figures' font lacks some characters of your names. Their CSV files have them all.")
-    galleries = list(_galleries(plain, options.reference, files)) if plain else []
-    if (output / PREDICTIONS).exists() and PREDICTIONS not in report_files(
-        output
-    ):  # as from `lvsgls predict`
-        notes.append(f"The folder's {PREDICTIONS} is your own, so the report's is not written.")
-    elif plain and len(predictions := _predictions(plain, options.predictions, notes)):
-        files[PREDICTIONS] = frame_bytes(predictions)
-
-    page = _template().render(
-        title=options.title or "lvsgls report",
-        notes=notes + _sweep_notes(sweeps),
-        figures=shown,
-        summaries=summaries,
-        ablations=ablations,
-        breakdowns=breakdowns,
-        galleries=galleries,
-        has_predictions=PREDICTIONS in files,
-        failures=tables.failure_table(results),
-        data=tables.data_table(results),
-        settings=tables.settings_table(results),
+    given = PlotOptions(
+        **{name: parsed(name, value) for name, value in vars(options or PlotOptions()).items()}
     )
+    kept, notes = _with_kept_options(given, [output, *sources]), list[str]()
+    options = _usable_options(results, kept, given, notes)
+    report = _Report(results, options, notes)
+    with style.context(options.style), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default", UserWarning)
+        report.add_scores()
+        report.add_differences()
+        report.add_predictions()
+    if any("missing from font" in str(warning.message) for warning in caught):  # it comes for every glyph
+        notes.append(
+            "No font on this system has all the characters of your names. "
+            "Install one, such as Noto Sans CJK, and build the report again."
+        )
+    own = [
+        name for name in (PREDICTIONS, PAPER) if (output / name).exists() and name not in report_files(output)
+    ]
+    notes += [f"The folder's {name} is your own, so the report's is not written." for name in own]
+    files = report.finished(own)
     output.mkdir(parents=True, exist_ok=True)
     with locked(output / ".lock"):
-        publish(output, files | {PAGE: _bytes(page)}, dropped=report_files(output))
+        publish(output, files, dropped=report_files(output))
         with atomic_path(output / _OPTIONS) as partial:
-            partial.write_text(json.dumps(asdict(kept), indent=1, default=list) + "\n", "utf-8")
+            partial.write_text(json.dumps(asdict(kept), indent=1, ensure_ascii=False) + "\n", "utf-8")
     return output / PAGE
 
 
-def _plain_sweep(results: pd.DataFrame, sweeps: list[Sweep]) -> Sweep | None:
-    """The sweep whose predictions are shown: of classification, and not averaged."""
-    if (headline := HEADLINES[CLASSIFICATION]) not in metrics_of(results):
-        return None
-    metric = sweeps[0].metric
-    if metric.study != CLASSIFICATION or metric.measure is None:
-        return as_sweep(results, headline)
-    return as_sweep(results, metric) if sweeps[0].averaged else sweeps[0]
+class _Report:
+    """The files of a report as they are made, and what each section of its page shows."""
+
+    def __init__(self, results: pd.DataFrame, options: PlotOptions, notes: list[str]) -> None:
+        self.results, self.options, self.notes = results, options, notes
+        self.names = ReadableNames(results, options.names, options.order)
+        notes[:0] = tables.data_notes(results, self.names)
+        metrics = [options.metric] if options.metric and metrics_of(results) else metrics_of(results)
+        places = [getattr(options, place) for place in (*PLACES, "across")]
+        self.sweeps = [as_sweep(results, metric, options.average, places, self.names) for metric in metrics]
+        self.effects = [effects(sweep) for sweep in self.sweeps]
+        self.plain = self._plain_sweep()
+        self.formats = options.formats or ["png", "pdf"]
+        self.files: dict[str, bytes] = {}
+        self.sections: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.floats: list[str] = []
+
+    def _plain_sweep(self) -> Sweep | None:
+        """The sweep whose predictions are shown: of classification, and not averaged."""
+        if (headline := HEADLINES[CLASSIFICATION]) not in metrics_of(self.results):
+            return None
+        first = self.sweeps[0]
+        if first.metric.study != CLASSIFICATION or first.metric.measure is None:
+            return as_sweep(self.results, headline, names=self.names)
+        return as_sweep(self.results, first.metric, names=self.names) if first.averaged else first
+
+    def _table(self, section: str, name: str, table: Table) -> None:
+        self.files |= {
+            f"tables/{name}.md": _bytes(table.markdown()),
+            f"tables/{name}.tex": _bytes(table.latex(name)),
+        }
+        self.sections[section].append({"kind": "table", "name": name, "content": table})
+        self.floats.append(rf"\input{{tables/{name}}}")
+
+    def _figure(self, section: str, exhibit: Exhibit) -> None:
+        files = exhibit.files(list(dict.fromkeys(["png", *self.formats])))
+        png = files[path := f"figures/{exhibit.name}.png"]
+        self.files |= {
+            name: content for name, content in files.items() if name != path or "png" in self.formats
+        }
+        width, height = exhibit.figure.get_size_inches().tolist()
+        self.sections[section].append(
+            {"kind": "figure", "name": exhibit.name, "caption": exhibit.caption}
+            | {"width": round(width * _PIXELS_PER_INCH), "image": base64.b64encode(png).decode()}
+        )
+        if {"png", "pdf"} & set(self.formats):
+            self.floats.append(latex.figure_source(exhibit.name, exhibit.caption, width, height))
+
+    def add_scores(self) -> None:
+        options, sweeps = self.options, self.sweeps
+        exhibits = list(sweep_exhibits(sweeps, options)) if sweeps else []
+        for exhibit in (one for one in exhibits if one.name.startswith("sweep")):
+            self._figure("results", exhibit)
+        for sweep in sweeps:
+            if across := _across(sweep, options):
+                self._table(
+                    "results",
+                    file_name("comparison", sweep, sweeps),
+                    tables.comparison_table(sweep, across, options.digits),
+                )
+            columns = options.columns if sweep is sweeps[0] else None
+            table = tables.summary_table(sweep, columns, options.digits, self.results)
+            self._table("results", file_name("results", sweep, sweeps), table)
+        for exhibit in (one for one in exhibits if not one.name.startswith("sweep")):
+            self._figure("cost" if exhibit.name == "cost" else "results", exhibit)
+        for sweep in sweeps:
+            if timings := tables.timings_table(sweep):
+                self._table("cost", file_name("timings", sweep, sweeps), timings)
+
+    def add_differences(self) -> None:
+        for sweep, gaps in zip(self.sweeps, self.effects, strict=True):
+            for exhibit in importance_exhibits(
+                file_name("importance", sweep, self.sweeps), sweep, gaps, self.options
+            ):
+                self._figure("ablation", exhibit)
+            try:
+                comparisons = ablate(sweep, self.options.reference)
+            except LvsglsError:  # the reference is valid, but failed or belongs to the other study
+                comparisons = ablate(sweep, None)
+            if len(comparisons):
+                name = file_name("ablation", sweep, self.sweeps)
+                for exhibit in ablation_exhibits(name, sweep, comparisons, self.options):
+                    self._figure("ablation", exhibit)
+                self._table("ablation", name, tables.ablation_table(sweep, comparisons, self.options.digits))
+
+    def add_predictions(self) -> None:
+        if not (sweep := self.plain):
+            return
+        self.sections["errors"] += _galleries(sweep, self.options.reference, self.files)
+        has_pictures = any(row["picture"] for gallery in self.sections["errors"] for row in gallery["images"])
+        for exhibit in prediction_exhibits(sweep, self.options, self.notes):
+            self._figure(
+                "unseen" if has_pictures and exhibit.name.startswith("errors") else "predictions", exhibit
+            )
+        for name, table in _breakdowns(sweep, self.options, self.notes):
+            self._table("predictions", name, table)
+
+    def finished(self, left_out: Collection[str]) -> dict[str, bytes]:
+        """All files, the page among them."""
+        results, names, files = self.results, self.names, self.files
+        if (
+            self.plain
+            and PREDICTIONS not in left_out
+            and len(rows := _predictions(self.plain, self.options.predictions, self.notes))
+        ):
+            files[PREDICTIONS] = frame_bytes(rows)
+        title = self.options.title or (
+            overview.page_title(self.sweeps[0]) if self.sweeps else "lvsgls report"
+        )
+        findings = overview.findings(results, self.sweeps, self.effects, names)
+        if self.floats and PAPER not in left_out:
+            paragraphs = (f"{heading}. {' '.join(sentences)}" for heading, sentences in findings.items())
+            files[PAPER] = _bytes(latex.document(title, paragraphs, self.floats))
+        listings = {
+            name: getattr(overview, f"{name}_table")(results, names)
+            for name in ("failure", "data", "settings")
+        }
+        if any(sweep.summary["n"].nunique() > 1 for sweep in self.sweeps):
+            self.notes.append("The configurations have different numbers of trials: see the column n.")
+        if unused := names.unused():
+            self.notes.append(
+                f"Nothing in this report is called {some(unused)}, as plot.names or plot.order has it."
+            )
+        script = _resource("report.js")
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+        page = environment.from_string(_resource("report.html.jinja")).render(
+            title=title,
+            findings=findings,
+            notes=self.notes,
+            sections=self.sections,
+            files=files,
+            formats=self.formats,
+            script=script,
+            script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            **listings,
+        )
+        return files | {PAGE: _bytes(page)}
 
 
-def _exhibits(
-    sweeps: list[Sweep], plain: Sweep | None, options: PlotOptions
-) -> Iterable[tuple[str, Exhibit]]:
-    if sweeps:
-        yield from (("sweep", exhibit) for exhibit in sweep_exhibits(sweeps, options))
-    if plain:
-        yield from (("predictions", exhibit) for exhibit in prediction_exhibits(plain))
+def _across(sweep: Sweep, options: PlotOptions) -> list[str]:
+    """The settings that head a comparison table: those asked for, the data set, or one crossed with the rest."""
+    shown = sweep.shown
+    if options.across:
+        return [key for key in names_in(options.across) if sweep.names.shown_as(key) in shown.keys]
+    if sweep.data_keys and len(sweep.members()) <= _MOST_ACROSS:
+        return sweep.data_keys
+    for key in (
+        choose_layout(sweep, options.x, options.hue, options.panel).x.keys if len(shown.keys) > 1 else ()
+    ):
+        columns, rows = (
+            shown.groups(keys).max() + 1 for keys in ([key], [one for one in shown.keys if one != key])
+        )
+        if columns <= _MOST_ACROSS and len(shown.rows) >= 0.6 * columns * rows:
+            return [key]
+    return []
 
 
-def _breakdowns(sweep: Sweep, by: Iterable[str] | None, notes: list[str]) -> Iterator[tuple[str, Table]]:
+def _breakdowns(sweep: Sweep, options: PlotOptions, notes: list[str]) -> Iterator[tuple[str, Table]]:
     """By the columns asked for, or else by the data's first few that have few values."""
-    if not by:
+    if not (by := options.by):
         names = [COLUMN + name for name in own_columns(sweep)]
         arrays = load_arrays(sweep.evidence.records(sweep.rows["run"].iloc[0]), [*names, "truth"])
         by = [
@@ -154,23 +288,28 @@ def _breakdowns(sweep: Sweep, by: Iterable[str] | None, notes: list[str]) -> Ite
         else:
             yield (
                 f"breakdown_{number}" if number > 1 else "breakdown",
-                tables.breakdown_table(sweep, parts, name),
+                tables.breakdown_table(
+                    sweep, parts, parts.columns[len(sweep.axes)].removeprefix("data."), options.digits
+                ),
             )
 
 
 def _galleries(sweep: Sweep, reference: str | None, files: dict[str, bytes]) -> Iterator[dict[str, Any]]:
     """What the page shows of each gallery. Its whole list joins `files`."""
-    data_sets = np.unique(sweep.data_sets)
-    for data_set in data_sets[:MOST_DATA_SETS]:
-        for gallery in mistakes.galleries(sweep, data_set, reference):
-            name = gallery.name + f"_{data_set + 1}" * (len(data_sets) > 1)
+    data_sets = sweep.members()
+    for number, members in enumerate(data_sets[:MOST_DATA_SETS], 1):
+        for gallery in mistakes.galleries(sweep, members, reference):
+            name = gallery.name + f"_{number}" * (len(data_sets) > 1)
             files[f"tables/{name}.csv"] = frame_bytes(gallery.images.drop(columns="key"))
             images = gallery.images[:_PICTURES].assign(
                 picture=[*map(_jpeg, mistakes.pictures(sweep, gallery, _PICTURES))]
             )
+            for side in ("truth", "predicted"):
+                images[side] = [sweep.names.value("class", {"class": label}) for label in images[side]]
             yield {
+                "kind": "gallery",
                 "name": name,
-                "caption": gallery.caption,
+                "caption": f"{sweep.data_name(members[0])}. " * (len(data_sets) > 1) + gallery.caption,
                 "count": len(gallery.images),
                 "images": images.to_dict("records"),
             }
@@ -195,25 +334,6 @@ def _predictions(sweep: Sweep, which: str | None, notes: list[str]) -> pd.DataFr
     return predictions
 
 
-def _ablations(sweeps: list[Sweep], reference: str | None) -> Iterable[tuple[str, Table]]:
-    for sweep in sweeps:
-        try:
-            comparisons = ablate(sweep, reference)
-        except LvsglsError:  # the reference is valid, but failed or belongs to the other study
-            comparisons = ablate(sweep, None)
-        if len(comparisons):
-            yield file_name("ablation", sweep, sweeps), tables.ablation_table(sweep, comparisons)
-
-
-def _sweep_notes(sweeps: list[Sweep]) -> list[str]:
-    notes = []
-    if any(sweep.summary["n"].nunique() > 1 for sweep in sweeps):
-        notes.append("The configurations have different numbers of trials: see the column n.")
-    if any(sweep.rows.filter(["count.cache_hits"]).gt(0).any(axis=None) for sweep in sweeps):
-        notes.append("Stages that came from the cache count the time that they took to compute.")
-    return notes
-
-
 def _with_kept_options(given: PlotOptions, folders: list[Path]) -> PlotOptions:
     path = next((folder / _OPTIONS for folder in folders if (folder / _OPTIONS).is_file()), None)
     try:
@@ -221,13 +341,15 @@ def _with_kept_options(given: PlotOptions, folders: list[Path]) -> PlotOptions:
     except (ValueError, TypeError):
         raise LvsglsError(f"{path} is damaged. Correct it or delete it.") from None
     new = {name: value for name, value in vars(given).items() if value is not None}
-    if isinstance(given.average, str):
-        new["average"] = names_in(given.average)
     # A setting that is given a new place leaves its old one.
-    moved = {new.get(place) for place in PLACES} | set(new.get("average", ()))
-    kept = replace(kept, **{place: None for place in PLACES if getattr(kept, place) in moved})
-    kept.average = [name for name in kept.average or () if name not in moved] or None
-    return replace(kept, **{name: value or None for name, value in new.items()})
+    moved = {key for place in (*PLACES, "average") for key in names_in(new.get(place))}
+    kept = replace(kept, **{place: None for place in PLACES if moved & set(names_in(getattr(kept, place)))})
+    kept.average = [name for name in names_in(kept.average) if name not in moved] or None
+    if isinstance(kept.names, dict) and new.get(
+        "names"
+    ):  # they add up, so that one can rename a thing at a time
+        new["names"] = kept.names | new["names"]
+    return replace(kept, **{name: value if is_set(value) else None for name, value in new.items()})
 
 
 def _usable_options(
@@ -240,6 +362,9 @@ def _usable_options(
             f"The metric {kept.metric} is a function, which runs only when plot.metric names it again."
         )
         kept = replace(kept, metric=None)
+    if "columns" not in typed and ":" in str(kept.columns):
+        notes.append("The columns that are functions run only when plot.columns names them again.")
+        kept = replace(kept, columns=[name for name in items_in(kept.columns) if ":" not in name] or None)
     rows = results.drop_duplicates(identifying(results) or None)
     records = results.filter(["record"]).groupby(group_numbers(results, [FINGERPRINT])).last()
     columns = {name: None for record in records.to_numpy().ravel() for name in data_columns(record)}
@@ -249,25 +374,22 @@ def _usable_options(
             as_sweep(results, usable.metric)
         except LvsglsError:
             usable.metric = None
+    for name in usable.columns or () if "columns" not in typed else ():
+        try:
+            if name not in OTHER_COLUMNS:
+                as_sweep(results, name)
+        except LvsglsError:
+            usable.columns = None
     for name, value in vars(kept).items():
-        if value and getattr(usable, name) is None:
+        if is_set(value) and getattr(usable, name) is None:
             notes.append(
                 f"The option {name}={value} of {_OPTIONS} does not fit these results and is not used."
             )
     return usable
 
 
-def _embed(exhibit: Exhibit, png: bytes) -> dict[str, Any]:
-    width = round(exhibit.figure.get_figwidth() * _PIXELS_PER_INCH)
-    image = base64.b64encode(png).decode()
-    return {"name": exhibit.name, "caption": exhibit.caption, "width": width, "image": image}
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    return environment.from_string(
-        resources("lvsgls.reporting").joinpath("report.html.jinja").read_text("utf-8")
-    )
+def _resource(name: str) -> str:
+    return resources("lvsgls.reporting").joinpath(name).read_text("utf-8")
 
 
 def _bytes(text: str) -> bytes:

@@ -13,13 +13,12 @@ from lvsgls.reporting.axes import describe, group_numbers, ranks, settings_rows
 from lvsgls.reporting.intervals import PairedDifference, corrected_t_test, difference_interval, holm
 from lvsgls.reporting.runs import Trial
 from lvsgls.reporting.selections import Selection, parse_selection, selected
-from lvsgls.reporting.sweeps import IMAGES, NOWHERE, TRIALS, UNLIKE, Sweep, as_sweep
+from lvsgls.reporting.sweeps import IMAGES, NOWHERE, SIZES, TRIALS, UNLIKE, Sweep, as_sweep
 from lvsgls.studies.metrics import MetricLike
 from lvsgls.studies.naming import GROUPS, Settings, typed
 
 __all__ = ["PairedDifference", "ablation", "compare", "corrected_t_test", "holm", "parse_selection"]
 
-_SIZES = ("dataset.train", "dataset.test", "dataset.folds")
 _FEW_CONFIGURATIONS = 12
 
 
@@ -126,7 +125,7 @@ def ablate(sweep: Sweep, reference: Selection | None) -> pd.DataFrame:
     settings = settings_rows(sweep.settings)
     fits = np.isin(np.arange(len(settings)), selected(settings, reference)) if reference else None
     is_unlike = any(UNLIKE in note for note in sweep.notes)
-    failed, fixed, rows = sweep.summary["failed"].to_numpy(), _unaveraged(sweep, settings), {}
+    failed, fixed, rows = sweep.summary["failed"].to_numpy(), unaveraged(sweep, settings), {}
     for own, base in sorted(_pairs(sweep, fits)) if sweep.axes and not is_unlike else ():
         test, basis = paired_test(sweep, own, base)
         mine, theirs = settings[own], settings[base]
@@ -149,7 +148,7 @@ def ablate(sweep: Sweep, reference: Selection | None) -> pd.DataFrame:
     return pd.concat([sweep.settings.loc[tests.index, sweep.axes], tests], axis=1)
 
 
-def _unaveraged(sweep: Sweep, settings: list[dict[str, object]]) -> list[dict[str, object]]:
+def unaveraged(sweep: Sweep, settings: list[dict[str, object]]) -> list[dict[str, object]]:
     """Each configuration's settings, but for those that change within its average."""
     if not sweep.averaged:
         return settings
@@ -176,7 +175,7 @@ def _other_changes(own: Settings, base: Settings, axes: Sequence[str]) -> str:
 def _pairs(sweep: Sweep, fits: Array | None) -> Iterator[tuple[int, int]]:
     """Configurations with their baselines."""
     codes = np.column_stack([ranks(sweep.settings[name]) for name in sweep.axes])
-    varying = [name for name in ("seed", *_SIZES) if name in sweep.axes]
+    varying = [name for name in ("seed", *SIZES) if name in sweep.axes]
     # Sizes are compared only where the reference asks for it, or by `_uncovered`.
     apart = [name for name in varying if fits is None or len(set(ranks(sweep.settings[name])[fits])) > 1]
     settings = sweep.settings.assign(block=sweep.data_sets)
@@ -237,7 +236,7 @@ def paired_test(sweep: Sweep, own: int, base: int) -> tuple[PairedDifference, st
     mine, theirs = sweep.by_split[own], sweep.by_split[base]
     pairs = [pair for split in mine if split in theirs for pair in _matched(mine[split], theirs[split])]
     if not pairs and sweep.data_sets[own] == sweep.data_sets[base]:
-        seeds, sizes = (group_numbers(sweep.settings.loc[[own, base]], names) for names in (["seed"], _SIZES))
+        seeds, sizes = (group_numbers(sweep.settings.loc[[own, base]], names) for names in (["seed"], SIZES))
         if sizes.any() and not seeds.any():  # as along a learning curve, whose trials share most test images
             pairs = _matched(*([trial for own in side.values() for trial in own] for side in (mine, theirs)))
     if pairs and (evidence := sweep.evidence([trial for pair in pairs for trial in pair])):
@@ -245,6 +244,20 @@ def paired_test(sweep: Sweep, own: int, base: int) -> tuple[PairedDifference, st
     else:
         test, basis = sweep.t_test(own, base), TRIALS
     return test, NOWHERE if math.isnan(test.low) else basis
+
+
+def leaders(sweep: Sweep) -> Array:
+    """Which configurations are the best of their data and sizes, or not significantly worse than it."""
+    if "leaders" in sweep.memory:
+        return sweep.memory["leaders"]
+    blocks = group_numbers(sweep.settings.assign(block=sweep.data_sets), ["block", *SIZES])
+    means, is_leader = sweep.summary["mean"].to_numpy(), np.zeros(len(blocks), bool)
+    for block in np.flatnonzero(np.bincount(blocks) > 1):
+        best, *others = sweep.ranked(np.flatnonzero(blocks == block))
+        is_leader[best] = True
+        for other in others:
+            is_leader[other] = means[other] == means[best] or paired_test(sweep, other, best)[0].p >= 0.05
+    return sweep.memory.setdefault("leaders", is_leader)
 
 
 def _matched(first: list[Trial], second: list[Trial]) -> list[tuple[Trial, Trial]]:

@@ -1,83 +1,136 @@
-"""The one look of all figures, and labels that stay literal and apart."""
+"""The one look of all figures, and what every plot function does around its drawing."""
 
-import math
-import textwrap
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 
 import matplotlib as mpl
+import matplotlib.style
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex, to_rgb
-from matplotlib.figure import Figure
-from matplotlib.legend import Legend
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, ScaledTranslation, blended_transform_factory
 
-from lvsgls.reporting.markup import printable
+from lvsgls.reporting import lettering
+from lvsgls.reporting.lettering import Entries, Size
 
-# Okabe and Ito's colours, which stay distinct under colour blindness; grey stands in for their black.
-COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#999999", "#F0E442")
-MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">")
-STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "figure.titlesize": 10,
+COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.9  # inches, in a paper of two columns
+# Okabe and Ito's colours, which stay distinct under colour blindness, with a dark grey and a darker yellow.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#555555", "#A89F1E")
+MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">", "*", "p", "h")
+DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 2)), (0, (2, 2)))
+_LOOK: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": "medium",
+    "axes.titlepad": 4,
+    "axes.labelpad": 3,
+    "figure.titlesize": 9,
+    "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "axes.titley": 1.0,  # searching for the title's height is slow
+    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    **{
+        f"{axis}tick.major.{name}": value
+        for axis in "xy"
+        for name, value in {"size": 2.5, "width": 0.6, "pad": 2}.items()
+    },
     "grid.color": "#e4e4e4",
+    "grid.linewidth": 0.6,
     "legend.frameon": False,
-    "lines.markersize": 4.5,
+    "legend.fontsize": 7.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4,
+}
+# No style may change these.
+_NEEDS: dict[Any, Any] = {
+    "axes.formatter.useoffset": False,
+    "axes.titlelocation": "center",
+    "axes.titley": 1.0,  # searching for the title's height is slow
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "image.interpolation": "none",
+    "image.origin": "upper",
     "pdf.fonttype": 42,  # publishers refuse Type 3
+    "savefig.bbox": "standard",
+    "svg.hashsalt": "lvsgls",  # so that the same figure is the same file
     "text.usetex": False,
     "text.parse_math": True,  # which `literal` relies on
 }
-CHARACTER_WIDTH = 0.078  # inches, a little above the mean
-LINE_HEIGHT = 0.14
-LONGEST_LABEL = 32
-
-_Arguments = ParamSpec("_Arguments")
 
 
-def styled(plot: Callable[_Arguments, Axes]) -> Callable[_Arguments, Axes]:
-    """Run a plot function in our style, and leave matplotlib's settings as they were."""
-
-    @wraps(plot)
-    def run(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> Axes:
-        with mpl.rc_context(STYLE):
-            return plot(*args, **kwargs)
-
-    return run
+def context(name: str | None = None) -> AbstractContextManager[None]:
+    """Our look, under a matplotlib style if one is named, whatever matplotlib's settings were."""
+    return matplotlib.style.context(["default", _LOOK, *[name] * bool(name), _NEEDS])
 
 
-def axes_or_new(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    if ax is not None:
-        return ax
-    import matplotlib.pyplot as plt
+@dataclass
+class Plot:
+    """An axes, and the legend that it is to get."""
 
-    return plt.subplots(figsize=size, layout="constrained")[1]
-
-
-def literal(text: str, width: int | None = None) -> str:
-    """`text` as matplotlib must get it to draw it unchanged; wrapped to `width` characters if given."""
-    text = printable(text)
-    return (textwrap.fill(text, width) if width else text).replace("$", r"\$")
+    ax: Axes
+    entries: Entries = field(default_factory=dict)
+    legend_title: str = ""
 
 
-def shorten(text: str, length: int = LONGEST_LABEL) -> str:
-    """Both ends of a text that is too long for a label. The figure's CSV has all of it."""
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-((length - 1) // 2) :]}"
+@contextmanager
+def plot_on(ax: Axes | None, size: Size = (COLUMN_WIDTH, 2.7)) -> Iterator[Plot]:
+    """Draw on the user's axes or on a new one. What they have changed in matplotlib's settings wins."""
+    usual = {key: value for key, value in _LOOK.items() if mpl.rcParams[key] == mpl.rcParamsDefault[key]}
+    with mpl.rc_context(usual | _NEEDS):
+        if ax is None:
+            import matplotlib.pyplot as plt
+
+            ax = plt.subplots(figsize=size, layout="constrained")[1]
+        yield (plot := Plot(ax))
+        _finish(plot)
 
 
-def colours(count: int) -> list[str]:
-    if count <= len(COLOURS):
-        return list(COLOURS[:count])
-    return [to_hex(colour) for colour in mpl.colormaps["viridis"](np.linspace(0, 0.92, count))]
+def _finish(plot: Plot) -> None:
+    """Put the legend below the axes, where no title will meet it, and keep all inside the figure."""
+    ax, figure = plot.ax, plot.ax.figure
+    engine, legend = figure.figure.get_layout_engine(), None
+    lettering.fit(ax)
+    slot = ax.get_position(original=True)
+    for _ in range(2):
+        if plot.entries:
+            below = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / figure.dpi + 0.06
+            anchor = ax.transAxes + ScaledTranslation(0, -below, figure.dpi_scale_trans)
+            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
+            legend = lettering.add_legend(
+                ax, plot.entries, plot.legend_title, lettering.size_of(ax)[0], **place
+            )
+        if engine:
+            engine.execute(figure.figure)
+        else:
+            inside = figure.transSubfigure.inverted()
+            box, own = (ax.get_tightbbox() or ax.bbox).transformed(inside), ax.get_position()
+            lifted = legend.get_window_extent().transformed(inside).height if legend else 0
+            low = np.maximum((slot.x0, slot.y0 + lifted), own.min - box.min + 0.01)
+            high = np.minimum(slot.max, own.max - box.max + 0.99)
+            if (high - low > 0.2 * slot.size).all():
+                ax.set_position(Bbox([low, high]))
+                ax.set_in_layout(True)
+        lettering.fit(ax)
+
+
+def series_look(index: int, count: int) -> dict[str, Any]:
+    """The colour and the marker of one of so many series."""
+    palette = mpl.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+    colour = (
+        palette[index]
+        if count <= len(palette)
+        else to_hex(mpl.colormaps["viridis"](0.92 * index / (count - 1)))
+    )
+    return {"color": colour, "marker": MARKERS[index % len(MARKERS)]}
+
+
+def ink() -> Any:
+    """The colour of text, for marks that belong to no series."""
+    return mpl.rcParams["text.color"]
 
 
 def ink_on(background: Any) -> str:
@@ -85,49 +138,14 @@ def ink_on(background: Any) -> str:
     return "black" if np.dot(to_rgb(background), (0.3, 0.59, 0.11)) > 0.5 else "white"
 
 
-def size_of(ax: Axes) -> tuple[float, float]:
-    """Width and height in inches."""
-    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    return box.width / ax.figure.dpi, box.height / ax.figure.dpi
-
-
-def label_columns(ax: Axes, labels: Sequence[str], fontsize: float = 9) -> None:
-    """Name x = 0, 1, ...: level if the words fit, else slanted, else upright, else only some of them."""
-    slot = size_of(ax)[0] / len(labels) * 9 / fontsize
-    capitals = max(sum(map(str.isupper, label)) / max(len(label), 1) for label in labels)  # they are wider
-    room = max(1, int(slot / (CHARACTER_WIDTH * (1 + 0.3 * capitals)) - 0.7))
-    if (
-        all(len(word) <= room for label in labels for word in label.split())
-        and max(map(len, labels)) <= 3 * room
-    ):
-        ax.set_xticks(range(len(labels)), [literal(label, room) for label in labels], fontsize=fontsize)
-        return
-    shown = range(0, len(labels), math.ceil(LINE_HEIGHT / slot))
-    slanted = slot > 2 * LINE_HEIGHT and max(map(len, labels)) <= 24
-    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    texts = [literal(shorten(labels[index])) for index in shown]
-    ax.set_xticks(shown, texts, fontsize=fontsize, **(slant if slanted else {"rotation": 90}))
-
-
-def label_rows(ax: Axes, labels: Sequence[str], fontsize: float = 9) -> None:
-    """Name y = 0, 1, ..., or as many of them as fit."""
-    slot = size_of(ax)[1] / len(labels) * 9 / fontsize
-    shown = range(0, len(labels), math.ceil(LINE_HEIGHT / slot))
-    ax.set_yticks(shown, [literal(shorten(labels[index])) for index in shown], fontsize=fontsize)
+def score_axis(axis: Any) -> None:
+    """Round ticks, as many as its length allows, with lines across the plot."""
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+    axis.grid(True)
 
 
 def add_colour_bar(ax: Axes, image: ScalarMappable, label: str, ticks: Sequence[float] | None = None) -> None:
-    width, height = size_of(ax)
-    bar = ax.inset_axes((1 + 0.1 / width, 0, 0.13 / width, min(1, 4 / height)))
-    ax.figure.colorbar(image, cax=bar, label=literal(label), ticks=ticks).outline.set_visible(False)
-
-
-def add_legend(owner: Axes | Figure, entries: dict[str, Artist], title: str = "") -> Legend | None:
-    """A legend to the right of the data, never over it."""
-    if not entries:
-        return None
-    place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1.01, 0.5), "alignment": "left"}
-    labels = [literal(shorten(label, 2 * LONGEST_LABEL), LONGEST_LABEL) for label in entries]
-    columns = math.ceil(sum(label.count("\n") + 1 for label in labels) / 14)
-    title = literal(title, LONGEST_LABEL)
-    return owner.legend(list(entries.values()), labels, title=title or None, ncols=columns, **place)
+    beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    bar = ax.inset_axes((0.07, 0, 0.09, 1), transform=blended_transform_factory(beside, ax.transAxes))
+    ax.figure.colorbar(image, cax=bar, ticks=ticks).outline.set_visible(False)
+    lettering.name(bar, ylabel=label)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,11 @@ import pandas as pd
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, unknown_choice
-from lvsgls.reporting.axes import describe, group_numbers, settings_of, succeeded, swept_settings
+from lvsgls.reporting.axes import group_numbers, settings_of, settings_rows, succeeded, swept_settings
 from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.intervals import PairedDifference, corrected_t_test, score_interval
-from lvsgls.reporting.options import names_in
+from lvsgls.reporting.names import Names, ReadableNames, Shown
+from lvsgls.reporting.options import Renames, names_in
 from lvsgls.reporting.runs import (
     TESTED,
     TRAINED,
@@ -29,6 +30,9 @@ from lvsgls.studies.naming import GROUPS
 
 # Where an interval comes from.
 IMAGES, TRIALS, NOWHERE = "images", "trials", "none"
+DATA_KEYS = ("dataset", "dataset.root", FINGERPRINT)
+SIZES = ("dataset.train", "dataset.test", "dataset.folds")
+_TYPED = Names()
 UNLIKE = "cannot be compared: they share no value of"  # in a note
 
 
@@ -44,6 +48,51 @@ class Sweep:
     failures: pd.DataFrame  # a row per failed run, with its "configuration": -1 if none of it is left
     averaged: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what was left out or approximated, for every caption
+    names: Names = _TYPED
+    memory: dict[str, Array] = field(default_factory=dict)  # what other modules have worked out about it
+
+    @property
+    def label(self) -> str:
+        """The metric's name, with its unit."""
+        return self.names.metric(self.metric)
+
+    @cached_property
+    def shown(self) -> Shown:
+        """The configurations' swept settings, as figures and tables show them."""
+        return Shown(self.names, self.settings, self.axes)
+
+    @cached_property
+    def data_keys(self) -> list[str]:
+        """The shown settings that only say which data set it is."""
+        count = self.data_sets.max() + 1
+        return [
+            key
+            for key in self.shown.keys
+            if key.startswith("data")
+            and len(set(zip(self.shown.codes[key], self.data_sets, strict=True))) == count
+        ]
+
+    @cached_property
+    def method_keys(self) -> list[str]:
+        """The other shown settings."""
+        return [key for key in self.shown.keys if key not in self.data_keys]
+
+    @cached_property
+    def order(self) -> Array:
+        """The configurations in the order in which they are shown, one data set after another."""
+        return np.argsort(self.shown.groups([*self.data_keys, *self.shown.keys]), kind="stable")
+
+    def members(self) -> list[Array]:
+        """Each data set's configurations, in the order in which they are shown."""
+        data_sets = self.data_sets[self.order]
+        return [self.order[data_sets == data_set] for data_set in dict.fromkeys(data_sets)]
+
+    def ranked(self, configurations: Array) -> Array:
+        """These configurations, the best first."""
+        means = self.summary["mean"].to_numpy()[np.sort(configurations)]
+        return np.sort(configurations)[
+            np.argsort(means if self.metric.lower_is_better else -means, kind="stable")
+        ]
 
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -95,21 +144,34 @@ class Sweep:
         return list(means.idxmin() if self.metric.lower_is_better else means.idxmax())
 
     def describe(self, configuration: int) -> str:
-        """A configuration's swept settings as they are typed; its components if nothing was swept."""
-        names = self.axes or [name for name in GROUPS if name in self.settings]
-        return describe({name: self.settings.at[configuration, name] for name in names})
+        """A configuration's swept settings, but for its data set; its parts if there are no others."""
+        return self.shown.describe(configuration, self.method_keys) or self.shown.describe(
+            configuration, GROUPS[1:]
+        )
 
-    def t_test(self, own: int, base: int | None = None) -> PairedDifference:
+    def data_name(self, configuration: int) -> str:
+        """The name of a configuration's data set."""
+        return self.shown.describe(configuration, dict.fromkeys(["dataset", *self.data_keys]))
+
+    def t_test(self, own: int | Array, base: int | Array | None = None) -> PairedDifference:
         """From scores alone: a configuration's mean, or its difference from `base` on the splits they share.
 
-        There is no interval unless the test images are known to change between splits.
+        Either side may be several configurations, which are averaged. There is no interval unless the test images
+        are known to change between splits.
         """
         scores, test_to_train, is_valid = self._split_scores
-        mine, theirs = scores[own], dict.fromkeys(scores[own], 0.0) if base is None else scores[base]
+
+        def means(side: int | Array) -> dict[str, float]:
+            each = [scores[configuration] for configuration in np.atleast_1d(side)]
+            shared = (split for split in each[0] if all(split in one for one in each))
+            return {split: sum(one[split] for one in each) / len(each) for split in shared}
+
+        mine, first = means(own), np.atleast_1d(own)[0]
+        theirs = dict.fromkeys(mine, 0.0) if base is None else means(base)
         test = corrected_t_test(
-            [mine[key] - theirs[key] for key in mine if key in theirs], test_to_train[own]
+            [mine[key] - theirs[key] for key in mine if key in theirs], test_to_train[first]
         )
-        return test if is_valid[own] else replace(test, low=math.nan, high=math.nan, p=math.nan)
+        return test if is_valid[first] else replace(test, low=math.nan, high=math.nan, p=math.nan)
 
     @cached_property
     def _split_scores(self) -> tuple[dict[int, dict[str, float]], pd.Series, pd.Series]:
@@ -184,6 +246,7 @@ def as_sweep(
     metric: MetricLike | None = None,
     average: Sequence[str] | None = None,
     prefer: Iterable[str | None] = (),
+    names: Names = _TYPED,
 ) -> Sweep:
     """Group the results by configuration. Only the settings in `average` are averaged over."""
     if not succeeded(results).any():
@@ -201,7 +264,7 @@ def as_sweep(
         if not succeeded(rows).any():
             raise unknown_choice("metric", measured.name, columns)
     # Failed trials count here, so that a lone survivor of a sweep is still named.
-    swept = swept_settings(rows, prefer, averaged)
+    swept = swept_settings(rows, [key for keys in prefer for key in names_in(keys)], averaged)
     axes = [name for name in swept if name not in averaged]
     splits = rows["split"].fillna(rows["trial"].astype(str)) if "split" in rows else rows["trial"]
     alone = splits.where(rows["fold"].isna()) if "fold" in rows else splits  # a trial's folds are one run
@@ -212,8 +275,8 @@ def as_sweep(
     )
     failures = rows[~succeeded(rows)].drop_duplicates("run")
     rows = rows[succeeded(rows)].drop_duplicates(list(rows.filter(["run", "fold"])))
-    rows, runs, notes = _scored(rows, measured)
-    rows = _with_shared_values(rows, failures, [name for name in averaged if name in swept], notes)
+    rows, runs, notes = _scored(rows, measured, names)
+    rows = _with_shared_values(rows, failures, [name for name in averaged if name in swept], notes, names)
     trials = _trials(rows, runs, measured, bool(averaged), notes)
     rows = rows[rows["run"].isin([run for members in trials["runs"] for run in members])]
     renumbered = {old: new for new, old in enumerate(np.unique(trials["configuration"]))}
@@ -221,10 +284,22 @@ def as_sweep(
         frame.assign(configuration=np.array([renumbered.get(old, -1) for old in frame["configuration"]], int))
         for frame in (rows, trials, failures)
     )
-    return Sweep(measured, axes, rows, runs, trials, failures, averaged, tuple(notes))
+    return Sweep(measured, axes, rows, runs, trials, failures, averaged, tuple(notes), names)
 
 
-def _scored(rows: pd.DataFrame, metric: Metric) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+def readable_sweep(
+    results: pd.DataFrame,
+    metric: MetricLike | None,
+    average: Sequence[str] | None,
+    names: Renames | None,
+    order: Sequence[str] | None = None,
+    prefer: Iterable[str | None] = (),
+) -> Sweep:
+    """`as_sweep`, for a figure or a table."""
+    return as_sweep(results, metric, average, prefer, ReadableNames(results, names, order))
+
+
+def _scored(rows: pd.DataFrame, metric: Metric, names: Names) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The rows of the runs that have a score, those runs, and notes on the others."""
     notes = []
     if not (whole := whole_runs(rows)).all():
@@ -236,32 +311,38 @@ def _scored(rows: pd.DataFrame, metric: Metric) -> tuple[pd.DataFrame, pd.DataFr
             "folder" + ", with the scores that release 0.3.0 did not save." * metric.needs_scores
         )
     if lacking.any():
-        notes.append(f"Trials that do not give {metric.name} are left out: {lacking.sum()}.")
+        notes.append(f"Trials that do not give {names.metric(metric)} are left out: {lacking.sum()}.")
     if not runs.pop("is_pooled").all():
         notes.append("Without their predictions, folds are averaged by their sizes and not pooled.")
     return rows[rows["run"].isin(runs.index[~lacking])], runs[~lacking], notes
 
 
 def _with_shared_values(
-    rows: pd.DataFrame, failures: pd.DataFrame, averaged: list[str], notes: list[str]
+    rows: pd.DataFrame, failures: pd.DataFrame, averaged: list[str], notes: list[str], names: Names
 ) -> pd.DataFrame:
     """Leave out the averaged values that some configurations of a data set lack, to compare like with like."""
-    for names in dict.fromkeys([*((name,) for name in averaged), tuple(averaged)] if averaged else ()):
-        applying = rows.dropna(subset=list(names))
+    for keys in dict.fromkeys([*((name,) for name in averaged), tuple(averaged)] if averaged else ()):
+        applying = rows.dropna(subset=list(keys))
         sets = group_numbers(applying, [] if "dataset" in averaged else ["dataset"])
-        values, configurations = group_numbers(applying, names), applying["configuration"]
+        values, configurations = group_numbers(applying, keys), applying["configuration"]
         having = configurations.groupby([sets, values]).transform("nunique")
         is_shared = having == configurations.groupby(sets).transform("nunique")
         has_shared = is_shared.groupby(sets).transform("any")
         if len(lost := applying[~is_shared & has_shared]):
-            which = "; ".join(map(describe, lost[list(names)].drop_duplicates().to_dict("records")))
+            which = "; ".join(
+                names.describe(row, keys) for row in settings_rows(lost.drop_duplicates(list(keys)))
+            )
             notes.append(f"Left out of every average, since some configurations failed or lack it: {which}.")
             rows = rows.drop(index=lost.index)
         if not has_shared.all():
             if failures["configuration"].isin(configurations[~has_shared]).any():
-                notes.append(f"After failures, the configurations {UNLIKE} {', '.join(names)}.")
+                notes.append(
+                    f"After failures, the configurations {UNLIKE} {', '.join(map(names.setting, keys))}."
+                )
             else:
-                notes.append(f"Each configuration is averaged over its own values of {', '.join(names)}.")
+                notes.append(
+                    f"Each configuration is averaged over its own values of {', '.join(map(names.setting, keys))}."
+                )
     return rows
 
 

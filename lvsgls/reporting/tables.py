@@ -1,35 +1,40 @@
-"""The tables of a report: mean ± sd for each configuration, beside the paper's value."""
+"""The tables of scores: for a paper, with readable names, and for a terminal, with settings as they are typed."""
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from lvsgls.reporting.axes import (
-    NOT_APPLICABLE,
-    as_text,
-    describe,
-    group_numbers,
-    settings_of,
-    succeeded,
-    swept_settings,
-)
-from lvsgls.reporting.columns import FINGERPRINT
+from lvsgls.core.arrays import Array
+from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.reporting import captions
+from lvsgls.reporting.axes import NOT_APPLICABLE, group_numbers, settings_rows, succeeded
+from lvsgls.reporting.captions import basis_sentences, caption, number, span, spread_phrase
+from lvsgls.reporting.columns import COMPUTING_TIMES
 from lvsgls.reporting.intervals import evidence_of, score_interval
+from lvsgls.reporting.latex import NOTE_MARKS
 from lvsgls.reporting.markup import Table, printable
-from lvsgls.reporting.sweeps import IMAGES, NOWHERE, TRIALS, Sweep, as_sweep, metrics_of
+from lvsgls.reporting.names import Names, Shown, in_sentence
+from lvsgls.reporting.options import Renames, names_in, parsed
+from lvsgls.reporting.statistics import leaders, unaveraged
+from lvsgls.reporting.sweeps import IMAGES, Sweep, as_sweep, metrics_of, readable_sweep
+from lvsgls.reporting.titles import TARGET, part_kind
 from lvsgls.studies.metrics import CLASSIFICATION, METRICS, MetricLike, trial_metrics
 from lvsgls.studies.naming import GROUPS
 from lvsgls.studies.predictions import Arrays
 
+Column = tuple[str, list[str]]  # a heading and the cells below it
+
 _INTERVAL = "95% interval"
-_MOST_NAMED_FAILURES = 5
+_BOLD = "Bold: the best, and those not significantly worse (paired test, p ≥ 0.05)."
+_PICKED = "was picked on test images, so its score is optimistic"
 _TIMES = {
-    "extract (s)": ["learn_encoder", "extract"],
-    "learn (s)": ["choose", "reduce", "fit"],
-    "classify (s)": ["predict"],
+    "Extract (s)": ["learn_encoder", "extract"],
+    "Learn (s)": ["choose", "reduce", "fit"],
+    "Classify (s)": ["predict"],
 }
 
 
@@ -41,7 +46,7 @@ def summary_text(
         return "No results."
     parts = []
     for shown in [metric] if metric and metrics_of(results) else metrics_of(results):
-        table = summary_table(as_sweep(results, shown, average), detailed=False)
+        table = _terminal_table(as_sweep(results, shown, average))
         parts.append(f"{printable(table.caption)}\n\n{table.text()}")
     notes = data_notes(results)
     if failed := int((~succeeded(results)).sum()):
@@ -67,10 +72,39 @@ def _for_terminal(text: str) -> str:
     return text.replace("\N{MINUS SIGN}", "-").replace(NOT_APPLICABLE, "-")
 
 
+def _terminal_table(sweep: Sweep) -> Table:
+    chosen = [sweep.metric.name, "interval", "n", "paper", "paper_difference", "random", "dimension"]
+    table = summary_table(
+        sweep,
+        [name for name in dict.fromkeys(chosen) if name != "dimension" or name in sweep.summary],
+        is_final=False,
+    )
+    table.header[table.text_columns + 1 :] = map(in_sentence, table.header[table.text_columns + 1 :])
+    shared = captions.shared_parts(sweep, GROUPS)
+    sentences = [
+        f"{sweep.label}, {spread_phrase(sweep)}{f'; {shared}' * bool(shared)}.",
+        *captions.caveats(sweep),
+    ]
+    if np.bincount(sweep.data_sets).max() > 1 and _is_tested(sweep):
+        sentences.append(
+            f"The best row {_PICKED.replace('was', 'would be')}; select=KEY chooses by validation."
+        )
+    table.caption = " ".join(sentences + basis_sentences(sweep, set(sweep.intervals["basis"]) - {IMAGES}))
+    return table
+
+
 def results_table(
-    results: pd.DataFrame, metric: MetricLike | None = None, average: Sequence[str] | None = None
+    results: pd.DataFrame,
+    metric: MetricLike | None = None,
+    average: Sequence[str] | None = None,
+    *,
+    across: str | Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    digits: int | None = None,
+    names: Renames | None = None,
+    order: Sequence[str] | None = None,
 ) -> Table:
-    """The report's main table: each configuration's mean ± sd and 95% interval, the best in bold.
+    """Each configuration's mean ± sd, with the best and those not significantly worse in bold.
 
     Parameters
     ----------
@@ -80,6 +114,14 @@ def results_table(
         A metric's name, a numeric column, or a function of (truth, predicted). By default the study's own.
     average : list of str, optional
         Settings to average over, within each trial.
+    across : str or list of str, optional
+        A setting whose values head the columns, such as "dataset". By default each configuration has a row.
+    columns : list of str, optional
+        Without `across`: any metrics, and "interval", "n", "paper", "paper_difference", "random" and "time".
+    digits : int, optional
+        The scores' decimals.
+    names, order
+        As for `plot_sweep`.
 
     Returns
     -------
@@ -88,238 +130,48 @@ def results_table(
 
     Examples
     --------
-    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,gls", "dataset.per_class=8")
-    >>> "Macro F1" in lvsgls.results_table(results, "macro_f1").latex()
-    True
+    >>> results = lvsgls.sweep("descriptor=hog", "encoder=mean,gls", "encoder.grid=1,2", "dataset.per_class=8")
+    >>> lvsgls.results_table(results, columns=["macro_f1", "auc"]).header
+    ['Encoder', 'Grid size', 'Macro F1 (%)', 'AUC (%)']
+    >>> lvsgls.results_table(results, across="encoder").header
+    ['Grid size', 'Mean', 'GLS']
     """
-    return summary_table(as_sweep(results, metric, average))
+    keys, digits = names_in(across), parsed("digits", digits)
+    if keys and columns:
+        raise LvsglsError("A table with `across` has one metric in its cells, so it takes no `columns`.")
+    sweep = readable_sweep(results, metric, average, names, order, keys)
+    if not keys:
+        return summary_table(sweep, parsed("columns", columns), digits, results)
+    if unswept := [key for key in keys if sweep.names.shown_as(key) not in sweep.shown.keys]:
+        raise unknown_choice("swept setting", unswept[0], sweep.shown.keys)
+    return comparison_table(sweep, keys, digits)
 
 
-def summary_table(sweep: Sweep, detailed: bool = True) -> Table:
-    """A row per configuration, the best of each data set in bold. `detailed` adds sizes used and times."""
-    summary, metric, intervals = sweep.summary, sweep.metric, sweep.intervals
-    digits = metric.decimals
-    columns = {name: [as_text(value) for value in summary[name]] for name in sweep.axes}
-    columns |= _selection_columns(sweep)
-    if detailed and not sweep.averaged:
-        columns |= _reduction_columns(sweep)
-    text_columns = len(columns)
-    columns[metric.label] = _mean_sd(summary["mean"], summary["sd"], digits)
-    if intervals["low"].notna().any():
-        columns[_INTERVAL] = [span(low, high, digits) for low, high in intervals[["low", "high"]].to_numpy()]
-    columns["n"] = [str(n) for n in summary["n"]]
-    if len(sweep.failures):
-        columns["failed"] = [str(n) for n in summary["failed"]]
-    if (paper := f"paper.{metric.name}") in summary:
-        columns["paper's"] = _mean_sd(summary[paper], summary.reindex(columns=["paper.sd"])["paper.sd"], None)
-        columns["ours \N{MINUS SIGN} paper's"] = [
-            number(gap, digits, "+") for gap in summary["mean"] - summary[paper]
-        ]
-    if metric.baseline in summary:
-        columns["random"] = [number(value, digits) for value in summary[metric.baseline]]
-    if "dimension" in summary and metric.name != "dimension":
-        columns["dimension"] = [number(value, 0) for value in summary["dimension"]]
-    for name, stages in _TIMES.items():
-        seconds = summary.filter([f"time.{kind}{stage}" for stage in stages for kind in ("", "saved.")]).sum(
-            axis=1, min_count=1
-        )
-        if detailed and seconds.notna().any():
-            columns[name] = [number(value, 3 if seconds.min() < 0.1 else 2) for value in seconds]
-    rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    for settings, failed in _lost(sweep):
-        cells = {name: as_text(value) for name, value in settings.items()} | {"n": "0", "failed": str(failed)}
-        rows.append([cells.get(name, NOT_APPLICABLE) for name in columns])
-    means = summary["mean"].groupby(sweep.data_sets)
-    is_best = summary["mean"] == means.transform("min" if metric.lower_is_better else "max")
-    bold = {(int(row), text_columns) for row in np.flatnonzero(is_best & (means.transform("size") > 1))}
-    sentences = [caption(sweep, f"{metric.label}, {spread_phrase(sweep)}")]
-    if bold and metric.study == CLASSIFICATION and metric.measure:
-        sentences.append(
-            f"{'The bold row was' if detailed else 'The best row would be'} picked on test images, so its score "
-            "is optimistic; select=KEY chooses by validation."
-        )
-    sentences += _basis_sentences(sweep, set(intervals["basis"]) - {IMAGES})
-    return Table(
-        " ".join(sentences), list(columns), rows, text_columns, bold, data_set_breaks(sweep.data_sets)
-    )
+def _is_tested(sweep: Sweep) -> bool:
+    return sweep.metric.study == CLASSIFICATION and sweep.metric.measure is not None
 
 
-def ablation_table(sweep: Sweep, comparisons: pd.DataFrame) -> Table:
-    """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
-    digits = sweep.metric.decimals + 1
-    columns = {name: [as_text(value) for value in comparisons[name]] for name in (*sweep.axes, "against")}
-    if comparisons["also"].ne("").any():
-        columns["also differs"] = [text or NOT_APPLICABLE for text in comparisons["also"]]
-    text_columns = len(columns)
-    columns["difference"] = [number(value, digits, "+") for value in comparisons["difference"]]
-    columns[_INTERVAL] = [
-        span(low, high, digits, "+") for low, high in comparisons[["low", "high"]].to_numpy()
+def _bold_sentences(sweep: Sweep, bold: object) -> list[str]:
+    return [_BOLD, *[f"The best {_PICKED}."] * _is_tested(sweep)] if bold else []
+
+
+def _setting_columns(
+    shown: Shown, rows: Sequence[int] | Array, keys: Sequence[str] | None = None
+) -> list[Column]:
+    return [
+        (shown.names.setting(key), [shown.texts[key][row] or NOT_APPLICABLE for row in rows])
+        for key in (shown.keys if keys is None else keys)
     ]
-    columns["pairs"] = [str(n) for n in comparisons["n"]]
-    if comparisons["failed"].any():
-        columns["failed"] = [str(n) for n in comparisons["failed"]]
-    for heading, name in (("p", "p"), ("p (Holm)", "p_holm")):
-        columns[heading] = ["<0.001" if p < 0.001 else number(p, 3) for p in comparisons[name]]
-    sentences = [caption(sweep, f"{sweep.metric.label}: paired differences")]
-    sentences += _basis_sentences(sweep, set(comparisons["basis"]))
-    if comparisons["p"].notna().any():
-        sentences.append("p (Holm) allows for the number of rows; bold: it is under 0.05.")
-    rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    bold = {(int(row), text_columns) for row in np.flatnonzero(comparisons["p_holm"] < 0.05)}
-    breaks = data_set_breaks(sweep.data_sets[comparisons.index])
-    return Table(" ".join(sentences), list(columns), rows, text_columns, bold, breaks)
 
 
-def breakdown_table(sweep: Sweep, parts: pd.DataFrame, by: str) -> Table:
-    """The rows of `predictions.break_down`."""
-    digits, names = sweep.metric.decimals, list(parts.columns[: len(sweep.axes) + 1])
-    columns = [[as_text(value) for value in parts[name]] for name in names]
-    columns.append(_mean_sd(parts["mean"], parts["sd"], digits))
-    columns.append([span(low, high, digits) for low, high in parts[["low", "high"]].to_numpy()])
-    columns += [[number(value, 0) for value in parts[name]] for name in ("images", "n")]
-    text = caption(sweep, f"{sweep.metric.label} for each {by}")
-    if (shown := parts.index.nunique()) < len(sweep.summary):
-        text += f" These are {shown} of {len(sweep.summary)} configurations; lvsgls.breakdown gives all."
+def _table(text: str, texts: list[Column], figures: list[Column], blocks: Array | None = None) -> Table:
+    """`blocks` numbers the rows, and a rule divides those that differ."""
+    header, columns = zip(*texts, *figures, strict=True)
+    breaks = set() if blocks is None else set((np.flatnonzero(np.diff(blocks)) + 1).tolist())
     rows = [list(row) for row in zip(*columns, strict=True)]
-    header = [*names, sweep.metric.label, _INTERVAL, "images", "n"]
-    return Table(text, header, rows, len(names), breaks=data_set_breaks(parts.index.to_numpy()))
-
-
-def _basis_sentences(sweep: Sweep, bases: Iterable[str]) -> list[str]:
-    """Where a table's intervals come from."""
-    lost = "Without saved predictions, intervals" if sweep.metric.measure else "Intervals"
-    sentences = {
-        IMAGES: "Intervals and p come from the test images' paired outcomes and the variation between trials.",
-        TRIALS: f"{lost} come from the corrected t-test (Nadeau and Bengio).",
-        NOWHERE: "There is no interval where the results show no spread"
-        + ", or where the predictions are lost and the test images may never change"
-        * bool(sweep.metric.measure)
-        + ".",
-    }
-    said = [sentence for basis, sentence in sentences.items() if basis in bases]
-    if sweep.evidence.lacks_groups and sweep.rows.get("dataset", pd.Series()).eq("folder").any():
-        said.append("Release 0.3.0 saved no groups: if the images have any, the intervals are too narrow.")
-    return said
-
-
-def _lost(sweep: Sweep) -> list[tuple[dict[str, object], int]]:
-    """The swept settings of each configuration of which no trial is left, and how many failed."""
-    lost = sweep.failures[sweep.failures["configuration"] < 0]
-    groups = lost.groupby(group_numbers(lost, sweep.axes)) if len(lost) else ()
-    return [({name: rows[name].iloc[0] for name in sweep.axes}, len(rows)) for _, rows in groups]
-
-
-def settings_table(results: pd.DataFrame) -> Table:
-    """Every setting, and every version, with the values that it takes."""
-    rows = []
-    for name in (*settings_of(results), *results.filter(regex=r"^version\.")):
-        values = [as_text(value) for value in results[name].dropna().unique()]
-        if values:
-            rows.append([name, ", ".join(values[:20]) + ", ..." * (len(values) > 20)])
-    return Table("All settings, with those that follow from the swept ones.", ["setting", "values"], rows, 2)
-
-
-def data_table(results: pd.DataFrame) -> Table:
-    """A row for each version of each data set."""
-    names = {
-        "dataset": "dataset",
-        FINGERPRINT: "fingerprint",
-        "data.images": "images",
-        "data.classes": "classes",
-        "data.duplicates": "duplicates",
-        "data.copies": "copies",
-    }
-    rows = results[results["status"] == "ok"]
-    facts = rows.filter(list(names)).drop_duplicates()
-    cells = [[as_text(value) for value in row] for row in facts.astype(object).to_numpy()]
-    header = [names[name] for name in facts.columns]
-    return Table("The data.", header, cells, len(facts.filter(["dataset", FINGERPRINT]).columns))
-
-
-def failure_table(results: pd.DataFrame) -> Table:
-    """A row for each configuration and cause of failure."""
-    axes = swept_settings(results)
-    trials: dict[tuple[str, ...], list[str]] = {}
-    for row in results[results["status"] != "ok"].to_dict("records"):
-        key = (*(as_text(row[name]) for name in axes), as_text(row.get("error")))
-        fold = row.get("fold")
-        trials.setdefault(key, []).append(str(row["trial"]) + ("" if pd.isna(fold) else f" (fold {fold})"))
-    rows = [[*key, ", ".join(numbers)] for key, numbers in trials.items()]
-    return Table("These trials failed and are left out.", [*axes, "cause", "trials"], rows, len(axes) + 1)
-
-
-def data_notes(results: pd.DataFrame) -> list[str]:
-    """What the runs noted about their data, each sentence once; led by its data set if there are several."""
-    if "data.notes" not in results:
-        return []
-    noted = results.reindex(columns=["dataset", "data.notes"]).drop_duplicates()
-    several = noted["dataset"].nunique() > 1
-    notes = (
-        f"{data_set}: {note}" if several else note
-        for data_set, text in noted.dropna(subset="data.notes").to_numpy()
-        for note in text.splitlines()
+    return Table(
+        text, list(header), rows, len(texts), breaks=breaks if 2 * len(breaks) < len(rows) else set()
     )
-    return list(dict.fromkeys(notes))
-
-
-def fixed_settings(rows: pd.DataFrame) -> dict[str, object]:
-    """The settings that have one value in all these rows."""
-    return {
-        name: rows[name].iloc[0]
-        for name in settings_of(rows)
-        if rows[name].notna().all() and rows[name].nunique() == 1
-    }
-
-
-def caption(sweep: Sweep, subject: str) -> str:
-    """`subject`, then the components that all configurations share and what was averaged, failed or left out."""
-    shared = describe(fixed_settings(sweep.rows.filter([*GROUPS, "trial"])))
-    sentences = [f"{subject}; {shared}." if shared else f"{subject}."]
-    if sweep.averaged:
-        sentences.append(f"Averaged over {', '.join(sweep.averaged)}.")
-    sentences += sweep.notes
-    if failed := len(sweep.failures):
-        lost = [describe(settings) for settings, _ in _lost(sweep)]
-        named = "; ".join(lost[:_MOST_NAMED_FAILURES]) + "; ..." * (len(lost) > _MOST_NAMED_FAILURES)
-        sentences.append(
-            f"{failed} {'trials' if failed > 1 else 'trial'} failed"
-            + f", which left nothing of {named}" * bool(named)
-            + "."
-        )
-    if is_synthetic(sweep.rows):
-        sentences.append("Includes synthetic data." if "dataset" in sweep.axes else "Synthetic data.")
-    return " ".join(sentences)
-
-
-def is_synthetic(rows: pd.DataFrame) -> bool:
-    return "data.synthetic" in rows and bool(rows["data.synthetic"].dropna().any())
-
-
-def spread_phrase(sweep: Sweep) -> str:
-    fewest, most = sweep.summary["n"].min(), sweep.summary["n"].max()
-    folds = sweep.rows.groupby("run").size()
-    each = f" of {folds.max()} folds" if folds.min() == folds.max() > 1 else ""
-    if most == 1:
-        return f"one trial{each}"
-    return f"mean ± sd over {most if fewest == most else f'{fewest} to {most}'} trials{each}"
-
-
-def number(value: float, digits: int | None, sign: str = "") -> str:
-    """`value` to so many decimals, or to as many as it has."""
-    if math.isnan(value):
-        return NOT_APPLICABLE
-    text = f"{value:{sign}z.{digits}f}" if digits is not None else str(round(value, 6))
-    return text.replace("-", "\N{MINUS SIGN}")
-
-
-def span(low: float, high: float, digits: int, sign: str = "") -> str:
-    return (
-        NOT_APPLICABLE if math.isnan(low) else f"{number(low, digits, sign)} to {number(high, digits, sign)}"
-    )
-
-
-def data_set_breaks(data_sets: np.ndarray) -> set[int]:
-    return set((np.flatnonzero(np.diff(data_sets)) + 1).tolist())
 
 
 def _mean_sd(means: pd.Series, sds: pd.Series, digits: int | None) -> list[str]:
@@ -329,36 +181,285 @@ def _mean_sd(means: pd.Series, sds: pd.Series, digits: int | None) -> list[str]:
     ]
 
 
-def _selection_columns(sweep: Sweep) -> dict[str, list[str]]:
+def _digits(sweep: Sweep, digits: int | None) -> int:
+    return sweep.metric.decimals if digits is None else digits
+
+
+def summary_table(
+    sweep: Sweep,
+    columns: Sequence[str] | None = None,
+    digits: int | None = None,
+    results: pd.DataFrame | None = None,
+    is_final: bool = True,
+) -> Table:
+    """A row per configuration. Other metrics than the sweep's come from `results`. Only a final table has bold."""
+    order, summary = sweep.order, sweep.summary.loc[sweep.order]
+    usual = [sweep.metric.name, "interval", *["n"] * (summary["n"].nunique() > 1), "paper", "random"]
+    texts = _setting_columns(sweep.shown, order) + _selection_columns(sweep)
+    figures: list[Column] = []
+    bold: set[tuple[int, int]] = set()
+    for name in columns or usual:
+        if name in _EXTRAS:
+            figures += _EXTRAS[name](sweep, summary, _digits(sweep, digits))
+        elif name in summary and name.endswith("dimension") and name != sweep.metric.name:
+            figures.append((sweep.names.metric(METRICS[name]), [number(value, 0) for value in summary[name]]))
+        else:
+            own, places = _scored_by(name, sweep, results)
+            scores = own.summary.reindex(places)
+            if is_final and (own.metric.measure or own is sweep):
+                bold |= {
+                    (int(row), len(texts) + len(figures))
+                    for row in np.flatnonzero(np.append(leaders(own), False)[places])
+                }
+            figures.append((own.label, _mean_sd(scores["mean"], scores["sd"], _digits(own, digits))))
+    if len(sweep.failures):
+        place = next(
+            (index + 1 for index, (heading, _) in enumerate(figures) if heading == "n"), len(figures)
+        )
+        bold = {(row, column + (column >= len(texts) + place)) for row, column in bold}
+        figures.insert(place, ("Failed", [str(n) for n in summary["failed"]]))
+    subject = f"{sweep.label if not columns else 'Scores'}, {spread_phrase(sweep)}"
+    sentences = [caption(sweep, subject), *_bold_sentences(sweep, bold)] if is_final else []
+    sentences += basis_sentences(sweep, set(sweep.intervals["basis"]) - {IMAGES})
+    table = _table(" ".join(sentences), texts, figures, sweep.data_sets[order])
+    table.bold = bold
+    lost, counts = captions.lost_rows(sweep)
+    if len(lost):
+        named = _setting_columns(Shown(sweep.names, lost, sweep.axes), range(len(lost)))
+        for row, count in enumerate(counts):
+            rest = (
+                {"n": "0", "Failed": str(count)}.get(heading, NOT_APPLICABLE)
+                for heading in table.header[len(named) :]
+            )
+            table.rows.append([*(cells[row] for _, cells in named), *rest])
+    return table
+
+
+def _scored_by(metric: str, sweep: Sweep, results: pd.DataFrame | None) -> tuple[Sweep, Array]:
+    """The same sweep by another metric, and the number there of each configuration shown; -1 if it has none."""
+    if metric == sweep.metric.name or results is None:
+        return sweep, sweep.order
+    other = as_sweep(results, metric, sweep.averaged, sweep.axes, sweep.names)
+    keys = [key for key in sweep.axes if key in other.axes]
+    codes = group_numbers(pd.concat([sweep.settings[keys], other.settings[keys]]), keys)
+    own, theirs = codes[: len(sweep.order)], pd.Series(codes[len(sweep.order) :]).drop_duplicates(keep=False)
+    return other, pd.Series(theirs.index, theirs.to_numpy()).reindex(
+        own[sweep.order], fill_value=-1
+    ).to_numpy()
+
+
+def _interval_column(sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
+    ends = sweep.intervals.loc[summary.index, ["low", "high"]]
+    return (
+        [(_INTERVAL, [span(*pair, digits) for pair in ends.to_numpy()])] if ends["low"].notna().any() else []
+    )
+
+
+def _paper_column(is_difference: bool, sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
+    if (paper := f"paper.{sweep.metric.name}") not in summary:
+        return []
+    if is_difference:
+        return [
+            (
+                "Ours \N{MINUS SIGN} paper's",
+                [number(gap, digits, "+") for gap in summary["mean"] - summary[paper]],
+            )
+        ]
+    return [("Paper's", _mean_sd(summary[paper], summary.reindex(columns=["paper.sd"])["paper.sd"], None))]
+
+
+def _random_column(sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
+    if sweep.metric.baseline not in summary:
+        return []
+    return [("Random", [number(value, digits) for value in summary[sweep.metric.baseline]])]
+
+
+def _seconds_column(heading: str, stages: pd.DataFrame) -> list[Column]:
+    seconds = stages.sum(axis=1, min_count=1)
+    digits = 3 if seconds.min() < 0.1 else 2
+    return [(heading, [number(value, digits) for value in seconds])] if seconds.notna().any() else []
+
+
+_EXTRAS: dict[str, Callable[[Sweep, pd.DataFrame, int], list[Column]]] = {
+    "interval": _interval_column,
+    "n": lambda _, summary, __: [("n", [str(n) for n in summary["n"]])],
+    "paper": partial(_paper_column, False),
+    "paper_difference": partial(_paper_column, True),
+    "random": _random_column,
+    "time": lambda _, summary, __: _seconds_column("Time (s)", summary.filter(regex=COMPUTING_TIMES)),
+}
+
+
+def comparison_table(sweep: Sweep, across: Sequence[str], digits: int | None = None) -> Table:
+    """A column for each value of the settings `across`, and a row for each combination of the others."""
+    shown = sweep.shown
+    across = [key for key in shown.keys if key in map(sweep.names.shown_as, across)]
+    down = [key for key in shown.keys if key not in across]
+    (_, row_firsts, rows), (_, firsts, columns) = (
+        np.unique(shown.groups(keys), return_index=True, return_inverse=True) for keys in (down, across)
+    )
+    cells = np.full((len(firsts), len(row_firsts)), NOT_APPLICABLE, object)
+    cells[columns, rows] = _mean_sd(sweep.summary["mean"], sweep.summary["sd"], _digits(sweep, digits))
+    for configuration in np.flatnonzero(failed := sweep.summary["failed"]):
+        cells[columns[configuration], rows[configuration]] += f" ({failed[configuration]} failed)"
+    headings = [shown.describe(first, across) or "Not used" for first in firsts]
+    blocks = shown.groups(down[:1])[row_firsts] if len(down) > 1 else None
+    is_bold = leaders(sweep)
+    sentences = [
+        caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"),
+        *_bold_sentences(sweep, is_bold.any()),
+    ]
+    texts = _setting_columns(shown, row_firsts, down)
+    table = _table(" ".join(sentences), texts, list(zip(headings, cells.tolist(), strict=True)), blocks)
+    table.bold = {(int(rows[one]), len(down) + int(columns[one])) for one in np.flatnonzero(is_bold)}
+    return table
+
+
+def timings_table(sweep: Sweep) -> Table | None:
+    """Each configuration's sizes and times; None if the results have none."""
+    summary = sweep.summary.loc[sweep.order]
+    figures = [] if sweep.averaged else _reduction_columns(sweep)
+    if "dimension" in summary:
+        figures.append(
+            (sweep.names.metric(METRICS["dimension"]), [number(value, 0) for value in summary["dimension"]])
+        )
+    for heading, stages in _TIMES.items():
+        figures += _seconds_column(
+            heading, summary.filter([f"time.{kind}{stage}" for stage in stages for kind in ("", "saved.")])
+        )
+    if not figures:
+        return None
+    texts = _setting_columns(sweep.shown, sweep.order)
+    text = caption(sweep, "Sizes, and mean seconds for all of a trial's images")
+    if sweep.rows.filter(["count.cache_hits"]).gt(0).any(axis=None):
+        text += " A stage that came from the cache counts the time that it took to compute."
+    return _table(text, texts, figures, sweep.data_sets[sweep.order])
+
+
+def ablation_table(sweep: Sweep, comparisons: pd.DataFrame, digits: int | None = None) -> Table:
+    """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
+    digits = _digits(sweep, digits)
+    rows = comparisons.iloc[np.argsort(np.argsort(sweep.order)[comparisons.index], kind="stable")]
+    settings, marks, against = unaveraged(sweep, sweep.shown.rows), dict[str, str](), []
+    for own, base in zip(rows.index, rows["baseline"], strict=True):
+        if also := _other_changes(sweep, settings[own], settings[base]):
+            lap, letter = divmod(len(marks), len(NOTE_MARKS))
+            marks.setdefault(also, NOTE_MARKS[letter] * (lap + 1))
+        name = sweep.shown.describe(base, captions.changed_keys(sweep, own, base)) or "The same without these"
+        against.append(name + (f" {marks[also]}" if also else ""))
+    texts = [*_setting_columns(sweep.shown, rows.index.to_numpy()), ("Against", against)]
+    figures = [
+        ("Difference", [number(value, digits, "+") for value in rows["difference"]]),
+        (_INTERVAL, [span(low, high, digits, "+") for low, high in rows[["low", "high"]].to_numpy()]),
+    ]
+    if rows["n"].nunique() > 1 or rows["failed"].any():
+        figures.append(("Pairs", [str(n) for n in rows["n"]]))
+    if rows["failed"].any():
+        figures.append(("Failed", [str(n) for n in rows["failed"]]))
+    for heading, name in (("p", "p"), ("p (Holm)", "p_holm")):
+        figures.append((heading, ["<0.001" if p < 0.001 else number(p, 3) for p in rows[name]]))
+    sentences = [
+        caption(sweep, f"{sweep.label}: paired differences"),
+        *basis_sentences(sweep, set(rows["basis"])),
+    ]
+    if rows["p"].notna().any():
+        sentences.append("p (Holm) allows for the number of rows; bold: it is under 0.05.")
+    table = _table(" ".join(sentences), texts, figures, sweep.data_sets[rows.index])
+    table.bold = {(int(row), len(texts)) for row in np.flatnonzero(rows["p_holm"] < 0.05)}
+    table.notes = [f"{mark} Also differs: {also}." for also, mark in marks.items()]
+    return table
+
+
+def _other_changes(sweep: Sweep, own: dict[str, object], base: dict[str, object]) -> str:
+    """The settings beside the swept ones that differ, from the baseline's value to the other's."""
+    names, changes = sweep.names, []
+    for key in dict.fromkeys([*own, *base]):
+        if (
+            own.get(key) == base.get(key)
+            or key.endswith(TARGET)
+            or key.startswith("data.")
+            or key == "revision"
+        ):
+            continue
+        if key in sweep.axes or names.shown_as(key) in sweep.shown.keys or key == "label":
+            continue
+        owner = key.rpartition(".")[0]
+        if key in own and key in base:
+            changes.append(
+                f"{in_sentence(names.setting(key))}, {names.value(key, base)} → {names.value(key, own)}"
+            )
+        elif not (part_kind(owner) and own.get(owner) != base.get(owner)):  # or it is only that part's own
+            side, word = (own, "added") if key in own else (base, "dropped")
+            changes.append(f"{in_sentence(names.describe(side, [key]))} ({word})")
+    return "; ".join(changes)
+
+
+def breakdown_table(sweep: Sweep, parts: pd.DataFrame, by: str, digits: int | None = None) -> Table:
+    """The rows of `predictions.break_down`."""
+    parts = parts.iloc[np.argsort(np.argsort(sweep.order)[parts.index], kind="stable")]
+    digits, title = _digits(sweep, digits), sweep.names.setting(by)
+    values = [sweep.names.value(by, {by: value}) for value in parts.iloc[:, len(sweep.axes)]]
+    texts = [*_setting_columns(sweep.shown, parts.index.to_numpy()), (title, values)]
+    figures = [
+        (sweep.label, _mean_sd(parts["mean"], parts["sd"], digits)),
+        (_INTERVAL, [span(low, high, digits) for low, high in parts[["low", "high"]].to_numpy()]),
+        ("Images", [number(value, 0) for value in parts["images"]]),
+        *[("n", [str(n) for n in parts["n"]])] * (parts["n"].nunique() > 1),
+    ]
+    text = caption(sweep, f"{sweep.label} by {in_sentence(title)}")
+    if (count := parts.index.nunique()) < len(sweep.summary):
+        text += f" These are the best {count} of {len(sweep.summary)} configurations."
+    return _table(text, texts, figures, parts.index.to_numpy())
+
+
+def _selection_columns(sweep: Sweep) -> list[Column]:
     """What `select` chose for each of its keys, the commonest first, with how often if it varied."""
     selected = " ".join(map(str, sweep.rows["select"].dropna().unique())) if "select" in sweep.rows else ""
-    columns = {}
-    for name in dict.fromkeys(re.findall(r"[\w.]+", selected)):
-        if f"chosen.{name}" in sweep.rows:
-            choices = sweep.rows[f"chosen.{name}"].groupby(sweep.rows["configuration"])
-            columns[f"{name} chosen"] = [
-                ", ".join(
-                    as_text(value) + f" ({count})" * (len(counts) > 1) for value, count in counts.items()
+    columns = []
+    for key in dict.fromkeys(re.findall(r"[\w.]+", selected)):
+        if f"chosen.{key}" in sweep.rows:
+            choices, cells = sweep.rows[f"chosen.{key}"].groupby(sweep.rows["configuration"]), []
+            for configuration in sweep.order:
+                counts, row = choices.get_group(configuration).value_counts(), sweep.shown.rows[configuration]
+                each = (
+                    sweep.names.value(key, row | {key: value}) + f" ({count})" * (len(counts) > 1)
+                    for value, count in counts.items()
                 )
-                or NOT_APPLICABLE
-                for counts in (own.value_counts() for _, own in choices)
-            ]
+                cells.append(", ".join(each) or NOT_APPLICABLE)
+            columns.append((f"{sweep.names.setting(key)} chosen", cells))
     return columns
 
 
-def _reduction_columns(sweep: Sweep) -> dict[str, list[str]]:
+def _reduction_columns(sweep: Sweep) -> list[Column]:
     """The maps and PCA sizes used, as GLS's tables give them: the range of choices where they were `auto`."""
-    columns = {}
-    for name in ("encoder.maps", "encoder.pca"):
+    columns = []
+    for key, heading in (("encoder.maps", "Maps used"), ("encoder.pca", "PCA used")):
         given, chosen = (
             pd.to_numeric(column, errors="coerce").astype(float)
-            for _, column in sweep.rows.reindex(columns=[name, f"chosen.{name}"]).items()
+            for _, column in sweep.rows.reindex(columns=[key, f"chosen.{key}"]).items()
         )
         used = chosen.fillna(given)
-        if chosen.notna().any() or (name not in sweep.axes and used.nunique() > 1):
-            ranges = used.groupby(sweep.rows["configuration"]).agg(["min", "max"]).to_numpy()
-            columns[f"{name.removeprefix('encoder.')} used"] = [
+        if chosen.notna().any() or (key not in sweep.axes and used.nunique() > 1):
+            ranges = used.groupby(sweep.rows["configuration"]).agg(["min", "max"]).to_numpy()[sweep.order]
+            cells = [
                 number(low, 0) + (f"\N{EN DASH}{number(high, 0)}" if high > low else "")
                 for low, high in ranges
             ]
+            columns.append((heading, cells))
     return columns
+
+
+def data_notes(results: pd.DataFrame, names: Names | None = None) -> list[str]:
+    """What the runs noted about their data, each sentence once; led by its data set if there are several."""
+    if "data.notes" not in results:
+        return []
+    noted = results[~results.filter(["dataset", "dataset.root", "data.notes"]).duplicated()]
+    data_sets = [
+        (names or Names()).value("dataset", row) if "dataset" in row else "" for row in settings_rows(noted)
+    ]
+    notes = (
+        f"{data_set}: {note}" if len(set(data_sets)) > 1 else note
+        for data_set, text in zip(data_sets, noted["data.notes"].fillna(""), strict=True)
+        for note in text.splitlines()
+    )
+    return list(dict.fromkeys(notes))
