@@ -43,6 +43,10 @@ from .pipeline.model import ImageClassifier as ImageClassifier
 from .pipeline.model_file import load_model as load_model
 from .reduction.pca import PCA as PCA
 from .reduction.weight_maps import WeightMaps as WeightMaps
+from .reporting.cost_plots import plot_cost as plot_cost
+from .reporting.curve_plots import plot_precision_recall as plot_precision_recall, plot_roc as plot_roc
+from .reporting.difference_plots import plot_ablation as plot_ablation, plot_importance as plot_importance
+from .reporting.picture_plots import plot_distance_maps as plot_distance_maps, plot_evidence as plot_evidence
 from .reporting.prediction_plots import (
     plot_class_accuracy as plot_class_accuracy,
     plot_confusion as plot_confusion,
@@ -59,7 +63,6 @@ from .reporting.statistics import (
     holm as holm,
 )
 from .reporting.sweep_plots import (
-    plot_cost as plot_cost,
     plot_heat_map as plot_heat_map,
     plot_sweep as plot_sweep,
 )

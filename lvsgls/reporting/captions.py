@@ -67,7 +67,7 @@ def caption(sweep: Sweep, subject: str, members: Array | None = None) -> str:
     """`subject`, the parts that all share, the protocol, and what was averaged, failed or left out."""
     shared = shared_parts(sweep) if members is None else ""
     return " ".join(
-        [f"{subject}{f' ({shared})' * bool(shared)}.", *protocol(sweep, members), *caveats(sweep)]
+        [f"{subject}{f', with {shared}' * bool(shared)}.", *protocol(sweep, members), *caveats(sweep)]
     )
 
 
@@ -138,7 +138,7 @@ def _data_sentence(sweep: Sweep, members: Array) -> str:
             trained += " training"
         ways.append(way + f" with {trained} and {tested} test images" * bool(trained and tested))
     name = sweep.data_name(members[0]) if "dataset" not in sweep.averaged else ""
-    return f"{name or 'Data'}{' (' + ', '.join(facts) + ')' if facts else ''}: {', or '.join(ways)}."
+    return f"On {name or 'the data'}{' (' + ', '.join(facts) + ')' if facts else ''}: {', or '.join(ways)}."
 
 
 def _extent(values: pd.Series) -> str:

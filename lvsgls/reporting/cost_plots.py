@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from lvsgls.core.arrays import Array
@@ -92,8 +93,8 @@ def draw_cost(
         look: dict[str, Any] = style.series_look(tint % FEW_SERIES, FEW_SERIES) | {"linestyle": "none"}
         look["marker"] = style.MARKERS[(form if shape.keys else tint) % len(style.MARKERS)]
         ax.plot(spent[own], mean[own], markersize=4.5 if len(members) < 100 else 2.5, **look)
-        patch = {"marker": "s", "markersize": 6} if shape.keys else {}
-        entries[sweep.shown.describe(own[0], colour.keys)] = Line2D([], [], **look | patch)
+        handle = Patch(color=look["color"]) if shape.keys else Line2D([], [], **look)
+        entries[sweep.shown.describe(own[0], colour.keys)] = handle
         hollow = {"color": style.ink(), "markerfacecolor": "none", "markeredgewidth": 0.7}
         shapes[sweep.shown.describe(own[0], shape.keys)] = Line2D([], [], **look | hollow)
     entries |= shapes
@@ -111,7 +112,7 @@ def draw_cost(
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if span < 50 else (1,), numticks=5))
         ax.xaxis.set_minor_locator(NullLocator())
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(4 if lettering.size_of(ax)[0] > 2 else 2, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     name = str(cost.name)
     label = "Time per trial (s)" if name == "time" else sweep.names.metric(metric_named(name, [name]))

@@ -1,5 +1,6 @@
 """Forest plots of paired differences: an ablation's, and each setting's effect."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -104,17 +105,15 @@ def ablation_rows(sweep: Sweep, comparisons: pd.DataFrame, keys: Sequence[str]) 
     rows = comparisons.iloc[np.argsort(np.argsort(sweep.order)[comparisons.index], kind="stable")]
     pairs, describe = list(zip(rows.index, rows["baseline"], strict=True)), sweep.shown.describe
     changes = [changed_keys(sweep, *pair) for pair in pairs]
-    bases = [describe(base, changed) for (_, base), changed in zip(pairs, changes, strict=True)]
-    if len({describe(base, keys) for _, base in pairs}) == 1:
-        data = [key for key in keys if key in sweep.data_keys]
-        against = describe(pairs[0][1], keys)
-        labels = [describe(own, [*data, *changed]) for (own, _), changed in zip(pairs, changes, strict=True)]
+    bases = [describe(base, changed, False) for (_, base), changed in zip(pairs, changes, strict=True)]
+    usual, count = Counter(rows["baseline"]).most_common(1)[0] if pairs else (0, 0)
+    if len(set(bases)) == 1 and count < len(pairs):
+        against, labels = bases[0], [describe(own, keys) for own, _ in pairs]
     else:
-        against = bases[0] if len(set(bases)) == 1 else ""
-        labels = [
-            describe(own, keys) + f" vs {base}" * bool(base and not against)
-            for (own, _), base in zip(pairs, bases, strict=True)
-        ]
+        against, labels = describe(usual, keys, False) if 2 * count > len(pairs) else "", []
+        for (own, base), changed, name in zip(pairs, changes, bases, strict=True):
+            is_usual = against and base == usual
+            labels.append(describe(own, changed) if is_usual else describe(own, keys) + f" vs {name}" * bool(name))
     return rows.assign(label=labels, is_significant=rows["p_holm"] < 0.05), against
 
 

@@ -81,7 +81,7 @@ def _columns(panels: int, most: int, period: int = 1) -> int:
 
 
 def _panel_height(width: float, columns: int, rows: int) -> float:
-    return min(np.clip(0.72 * (width / columns - 0.5), 1.2, 3), _TALLEST / rows - 0.45)
+    return min(np.clip(0.72 * (width / columns - 0.5), 1.4, 3), _TALLEST / rows - 0.45)
 
 
 def _marked(title: str | None, sweep: Sweep) -> str:
@@ -146,9 +146,10 @@ def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], options: PlotOption
             entries |= draw_sweep(ax, study, own, panel, options.interval, is_turned)
             letter = f"({'ab'[index]}) " * (len(shown) > 1 and ax is axes[0])
             lettering.name(ax, title=(letter + own.panels[panel].title).strip())
-            _customise(ax, options, is_turned, is_main and study is sweep)
         data_sets = [tuple(np.unique(study.data_sets[own.panels[panel].members])) for panel in panels]
         _share_limits(axes, data_sets, is_turned)
+        for ax in axes:
+            _customise(ax, options, is_turned, is_main and study is sweep)
     sheet.drop_repeated_labels()
     places = {label: place for place, label in enumerate(layout.hue.labels)}
     entries = dict(sorted(entries.items(), key=lambda entry: places.get(entry[0], len(places))))
@@ -203,7 +204,8 @@ def _share_limits(axes: Sequence[Axes], groups: Sequence[object], is_x: bool) ->
         members = [ax for ax, own in zip(axes, groups, strict=True) if own == group]
         limits = np.array([ax.get_xlim() if is_x else ax.get_ylim() for ax in members])
         for ax in members if len(members) > 1 else ():
-            (ax.set_xlim if is_x else ax.set_ylim)(limits[:, 0].min(), limits[:, 1].max())
+            low, high = limits[:, 0].min(), limits[:, 1].max()
+            (ax.set_xlim if is_x else ax.set_ylim)(low - 0.03 * (high - low), high + 0.03 * (high - low))
 
 
 def _best_panels(sweep: Sweep, layout: Layout, most: int) -> list[int]:

@@ -76,6 +76,16 @@ def wrapped(text: str, room: float, size: float, lines: int = 1) -> str:
     return "\n".join([*done, rest])
 
 
+def balanced(text: str, room: float, size: float, lines: int) -> float:
+    """The least room in which `text` wraps no worse than in `room`, so that its lines are about equally long."""
+    best = wrapped(text, room, size, lines)
+    while "\n" in best and (tighter := wrapped(text, 0.93 * room, size, lines)).split() == best.split():
+        if tighter.count("\n") > best.count("\n"):
+            break
+        room *= 0.93
+    return room
+
+
 def _fitting(text: str, room: float, size: float) -> int:
     """How many of its first characters fit; at least one."""
     for count, character in enumerate(text):

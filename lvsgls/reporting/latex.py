@@ -40,6 +40,7 @@ _GREEK = re.compile(
 )
 # In points, at \small: the narrowest usual column and page, the space between columns, and lines on a page.
 _COLUMN, _PAGE, _PADDING, _LINES = 228, 468, 8, 50
+_WIDEST_HEADING = 80
 _FLOATS_AT_ONCE = 8
 
 
@@ -77,6 +78,15 @@ def _lines(text: str, room: float) -> list[str]:
     return textwrap.wrap(text, length) or [""]
 
 
+def _heading(text: str, room: float) -> list[str]:
+    """On one line if it fits, or else on two that are about equally long."""
+    words = printable(text).split(" ")
+    if len(words) < 2 or _width(text) <= room:
+        return _lines(text, max(room, _WIDEST_HEADING))
+    halves = ([" ".join(words[:cut]), " ".join(words[cut:])] for cut in range(1, len(words)))
+    return [line for half in min(halves, key=lambda pair: max(map(_width, pair))) for line in _lines(half, max(room, _WIDEST_HEADING))]
+
+
 class _Plan(NamedTuple):
     rooms: list[float]  # each column's width
     environment: str
@@ -85,19 +95,10 @@ class _Plan(NamedTuple):
 
 def _plan(table: Table) -> _Plan:
     """One column if it fits; else the page; else smaller type, and text that wraps."""
-    rooms = (
-        [
-            max(
-                *(1.08 * _width(row[column]) for row in table.rows),
-                *map(_width, heading.split()),
-                _width(heading) / 2.3,
-                1,
-            )
-            for column, heading in enumerate(table.header)
-        ]
-        if table.rows
-        else [_width(heading) for heading in table.header]
-    )
+    rooms = [
+        max([*map(_width, _heading(heading, 0)), *(1.08 * _width(row[column]) for row in table.rows)])
+        for column, heading in enumerate(table.header)
+    ]
     padding = _PADDING * (len(rooms) - 1)
     if sum(rooms) + padding <= _PAGE:
         return _Plan(rooms, "table" if sum(rooms) + padding <= _COLUMN else "table*", r"\small")
@@ -146,19 +147,7 @@ def table_source(table: Table, label: str) -> str:
     """A float for each page. Inside the user's own float or box, only the `tabular` is set."""
     plan, sides = _plan(table), ("l" * table.text_columns).ljust(len(table.header), "r")
     cells = [[_lines(cell, room) for cell, room in zip(row, plan.rooms, strict=True)] for row in table.rows]
-    header = [
-        _stacked(
-            textwrap.wrap(
-                printable(heading),
-                max(int(len(heading) * room / (_width(heading) or 1)) + 2, 1),
-                break_long_words=False,
-            )
-            or [""],
-            side,
-            "b",
-        )
-        for heading, room, side in zip(table.header, plan.rooms, sides, strict=True)
-    ]
+    header = [_stacked(_heading(*each), side, "b") for *each, side in zip(table.header, plan.rooms, sides, strict=True)]
     lines = [
         r"% Needs \usepackage{booktabs}. Inside a table environment of your own, it is only the tabular."
     ]
@@ -177,7 +166,7 @@ def table_source(table: Table, label: str) -> str:
             rf"\def\lvsglsend{{}}\ifcsname @captype\endcsname\else\ifinner\else\def\lvsglsend{{{ending}}}%",
             rf"\begin{{{plan.environment}}}[tp]\centering",
             title,
-            rf"\smallskip{plan.size}\setlength{{\tabcolsep}}{{{_PADDING / 2:g}pt}}\fi\fi",
+            rf"\medskip{plan.size}\setlength{{\tabcolsep}}{{{_PADDING / 2:g}pt}}\fi\fi",
             rf"\begin{{tabular}}{{@{{}}{sides}@{{}}}}",
             r"\toprule",
             " & ".join(header) + r" \\",
@@ -185,10 +174,9 @@ def table_source(table: Table, label: str) -> str:
         for row in rows:
             if row == rows[0] or row in table.breaks:
                 lines.append(r"\midrule")
-            marked = (
-                _stacked(own, sides[column], "t", (row, column) in table.bold)
-                for column, own in enumerate(cells[row])
-            )
+            marked = [_stacked(own, sides[column], "t", (row, column) in table.bold) for column, own in enumerate(cells[row])]
+            for column in (column for column in range(len(marked)) if (row, column) in table.underlined):
+                marked[column] = rf"\underline{{{marked[column]}}}"
             lines.append(" & ".join(marked) + r" \\")
         lines += [r"\bottomrule", r"\end{tabular}%"]
         if notes:
@@ -222,7 +210,7 @@ def document(title: str, paragraphs: Iterable[str], floats: Sequence[str]) -> st
         r"\usepackage[textwidth=6.9in,textheight=9.2in,columnsep=0.3in]{geometry}",
         r"\usepackage{booktabs,graphicx}",
         r"\renewcommand{\topfraction}{0.95}\renewcommand{\dbltopfraction}{0.95}\renewcommand{\textfraction}{0.05}",
-        r"\begin{document}\sloppy",
+        r"\begin{document}\sloppy\suppressfloats[t]",
         rf"\section*{{\raggedright {escaped(title)}}}",
         *(f"{escaped(paragraph)}\n" for paragraph in paragraphs),
         *(

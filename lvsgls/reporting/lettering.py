@@ -16,7 +16,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
 from lvsgls.core.arrays import Array
-from lvsgls.reporting.fonts import families, literal, width_of, wrapped
+from lvsgls.reporting.fonts import balanced, families, literal, width_of, wrapped
 
 Size = tuple[float, float]  # inches
 Entries = dict[str, Artist]  # a legend's labels and handles
@@ -40,7 +40,7 @@ def size_of(ax: Axes) -> Size:
     return box.width / ax.figure.dpi, box.height / ax.figure.dpi
 
 
-def _panel_width(ax: Axes) -> float:
+def panel_width(ax: Axes) -> float:
     """Of the axes together with its labels."""
     grid = ax.get_gridspec()
     return ax.figure.bbox.width / ax.figure.dpi / (grid.ncols if grid else 1)
@@ -90,10 +90,10 @@ def fits_level(labels: Sequence[str], slot: float, size: float, lines: int = 3) 
     return all(wrapped(label, slot - 0.06, size, lines).split() == label.split() for label in labels)
 
 
-def rows_height(labels: Sequence[str], panel_width: float) -> float:
-    """The height of axes that can name a row for each label."""
+def rows_height(labels: Sequence[str], width: float) -> float:
+    """The height of axes that can name a row for each label, in a panel of this width."""
     lines = max(
-        wrapped(label, ROW_LABEL_SHARE * panel_width, points(), 3).count("\n") + 1 for label in labels
+        wrapped(label, ROW_LABEL_SHARE * width, points(), 3).count("\n") + 1 for label in labels
     )
     return len(labels) * (lines * line_height(points()) + 0.035)
 
@@ -107,7 +107,7 @@ def fit(ax: Axes) -> None:
         (ax.yaxis.label, height + 0.1),
     ):
         if text := str(artist.get_label()):
-            put(artist, text, room, 3)
+            put(artist, text, balanced(text, room, float(artist.get_fontsize()), 3), 3)
     for axis, length, arrange in ((ax.xaxis, width, _columns), (ax.yaxis, height, _rows)):
         if isinstance(ticks := axis.get_major_locator(), NamedTicks):
             ends, places = (
@@ -169,7 +169,7 @@ def _columns(ax: Axes, labels: Sequence[str], inches: Array, length: float) -> _
     shown = [*range(0, len(labels), math.ceil(1.05 * size / 72 / slot))]
     is_slanted = slot > 1.6 * line_height(size)
     look |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_slanted else {"rotation": 90}
-    room = min(1.4, 0.3 * ax.figure.bbox.height / ax.figure.dpi * (1.4 if is_slanted else 1))
+    room = min(1.4, 0.36 * ax.figure.bbox.height / ax.figure.dpi * (1.3 if is_slanted else 1))
     return shown, [wrapped(labels[tick], room, size) for tick in shown], look | {"size": size}
 
 
@@ -178,7 +178,7 @@ def _rows(ax: Axes, labels: Sequence[str], inches: Array, length: float) -> _Arr
     size = points() if slot >= line_height(points()) else LEAST_POINTS
     shown = [*range(0, len(labels), math.ceil(1.05 * size / 72 / slot))]
     lines = int(np.clip(slot / line_height(size), 1, 3))
-    room = ROW_LABEL_SHARE * _panel_width(ax)
+    room = ROW_LABEL_SHARE * panel_width(ax)
     return shown, [wrapped(labels[tick], room, size, lines) for tick in shown], {"size": size}
 
 

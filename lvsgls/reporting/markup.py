@@ -14,6 +14,7 @@ class Table:
     text_columns: int
     bold: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
     breaks: set[int] = field(default_factory=set)  # the rows that start another data set
+    underlined: set[tuple[int, int]] = field(default_factory=set)  # the best among the bold
     notes: list[str] = field(default_factory=list)  # below it
 
     def text(self) -> str:

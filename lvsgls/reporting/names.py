@@ -36,8 +36,8 @@ class Names:
     def metric(self, metric: Metric) -> str:
         return metric.label
 
-    def describe(self, row: Settings, keys: Iterable[str]) -> str:
-        """Those of these settings that apply to the row."""
+    def describe(self, row: Settings, keys: Iterable[str], leads: bool = True) -> str:
+        """Those of these settings that apply to the row. Only a text that `leads` starts with a capital."""
         return describe({key: row[key] for key in keys if key in row})
 
     def shown_as(self, key: str) -> str:
@@ -171,9 +171,9 @@ class ReadableNames(Names):
             return title if text == "true" else f"No {in_sentence(title)}"
         if re.search(r"(^| )\w$", title):  # it ends in its symbol
             return f"{title} = {value}"
-        return f"{title} {value}" if re.fullmatch(r"[-\d.e]+", value) else f"{title}: {value}"
+        return f"{title} {value}" if re.fullmatch(r"[-\d.e]+|\w", value) else f"{title}: {value}"
 
-    def describe(self, row: Settings, keys: Iterable[str]) -> str:
+    def describe(self, row: Settings, keys: Iterable[str], leads: bool = True) -> str:
         shown = [key for key in dict.fromkeys(map(self.shown_as, keys)) if key in row]
         parts = [key for key in shown if key in ("descriptor", "encoder")]
         phrases: list[str] = []
@@ -182,7 +182,8 @@ class ReadableNames(Names):
                 phrases.append(" + ".join(self.value(part, row) for part in parts))
             elif key not in parts:
                 phrase = self.phrase(key, row)
-                phrases.append(phrase if not phrases or key in (*GROUPS, "label") else in_sentence(phrase))
+                is_name = key in (*GROUPS, "label") or phrase in self._renames.values()
+                phrases.append(phrase if is_name or (leads and not phrases) else in_sentence(phrase))
         return ", ".join(phrases)
 
     def shown_as(self, key: str) -> str:
@@ -218,8 +219,8 @@ class Shown:
         """0, 1, ... for the rows' distinct combinations of these settings, in order."""
         return combine([np.zeros(len(self.rows), int), *(self.codes[key] for key in keys)])
 
-    def describe(self, row: int, keys: Iterable[str] | None = None) -> str:
-        return self.names.describe(self.rows[row], self.keys if keys is None else keys)
+    def describe(self, row: int, keys: Iterable[str] | None = None, leads: bool = True) -> str:
+        return self.names.describe(self.rows[row], self.keys if keys is None else keys, leads)
 
 
 def from_key(key: str) -> str:

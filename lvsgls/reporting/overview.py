@@ -19,8 +19,8 @@ from lvsgls.reporting.axes import (
 from lvsgls.reporting.captions import number, span
 from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.markup import Table
-from lvsgls.reporting.names import Names, Shown, in_sentence
-from lvsgls.reporting.statistics import leaders
+from lvsgls.reporting.names import Names, Shown, from_key, in_sentence
+from lvsgls.reporting.statistics import standing
 from lvsgls.reporting.sweeps import Sweep
 from lvsgls.reporting.titles import TARGET
 from lvsgls.studies.metrics import CLASSIFICATION
@@ -33,10 +33,12 @@ def page_title(sweep: Sweep) -> str:
     """What was compared, and on which data."""
     keys = [key for key in sweep.method_keys if key != "label"]
     settings = [in_sentence(sweep.names.setting(key)) for key in keys[:3]] + ["more"] * (len(keys) > 3)
-    subject = captions.shared_parts(sweep, ["descriptor", "encoder"]) or "Methods"
+    subject = captions.shared_parts(sweep, ["descriptor", "encoder"])
     data = [sweep.data_name(members[0]) for members in sweep.members()]
     where = captions.listed(data) if len(data) <= 3 else counted(len(data), "data set")
-    return subject + f" by {captions.listed(settings)}" * bool(settings) + f" on {where}" * bool(where)
+    compared = captions.listed(settings)
+    title = f"{subject} by {compared}" if subject and compared else subject or from_key(compared) or "Methods"
+    return title + f" on {where}" * bool(where)
 
 
 def findings(
@@ -68,9 +70,9 @@ def _best(sweep: Sweep, members: np.ndarray) -> str:
     best, digits = sweep.ranked(members)[0], sweep.metric.decimals
     low, high = sweep.intervals.loc[best, ["low", "high"]]
     score = number(sweep.summary["mean"][best], digits) + "%" * sweep.metric.is_percent
-    text = f"{sweep.describe(best)}: {in_sentence(sweep.label.removesuffix(' (%)'))} {score}"
+    text = f"{sweep.describe(best)}, with {in_sentence(sweep.label.removesuffix(' (%)'))} {score}"
     text += "." if math.isnan(low) else f" (95% interval {span(low, high, digits)})."
-    if (level := leaders(sweep)[members].sum() - 1) > 0 and not set(sweep.axes) & {
+    if (level := np.count_nonzero(standing(sweep)[members]) - 1) > 0 and not set(sweep.axes) & {
         "dataset.train",
         "dataset.test",
         "dataset.folds",

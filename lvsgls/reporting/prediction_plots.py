@@ -127,10 +127,10 @@ def plot_errors(results: pd.DataFrame, ax: Axes | None = None, *, names: Renames
 
 def classes_width(classes: int) -> float:
     """Of a figure that names them all."""
-    if classes <= 10:
+    if classes <= 9:
         return style.COLUMN_WIDTH
     return (
-        min(style.PAGE_WIDTH, round(2 + 0.2 * classes, 1))
+        min(style.PAGE_WIDTH, round(1.5 + 0.24 * classes, 1))
         if classes <= 44
         else round(2.2 + 0.108 * min(classes, _MOST_NAMED_CLASSES), 1)
     )
@@ -140,7 +140,9 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
     percent, classes = confusion.to_numpy(), list(confusion.index)
     # A square-root scale keeps rare confusions visible beside the diagonal.
     image = ax.imshow(percent, "Blues", PowerNorm(0.5, 0, 100), aspect="auto")
-    style.add_colour_bar(ax, image, "Share of the true class (%)", (0, 5, 25, 50, 100))
+    has_numbers = min(lettering.panel_width(ax) - 1.25, 1.3 * lettering.size_of(ax)[1]) > 0.22 * len(classes)
+    if not has_numbers:
+        style.add_colour_bar(ax, image, "Share of the true class (%)", (0, 5, 25, 50, 100))
     if len(classes) <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(percent > 0.5):
             ink = style.ink_on(image.to_rgba(percent[row, column]))
@@ -151,7 +153,7 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
         ax.vlines(guides, -0.5, len(classes) - 0.5, "#999999", linewidth=0.4)
     lettering.name_ticks(ax.xaxis, classes)
     lettering.name_ticks(ax.yaxis, classes)
-    lettering.name(ax, xlabel="Predicted class", ylabel="True class")
+    lettering.name(ax, xlabel="Predicted class" + " (% of the true class)" * has_numbers, ylabel="True class")
     ax.spines[:].set_visible(False)
     ax.grid(False)
 

@@ -19,6 +19,7 @@ from lvsgls.studies.naming import GROUPS, Settings, typed
 
 __all__ = ["PairedDifference", "ablation", "compare", "corrected_t_test", "holm", "parse_selection"]
 
+LEVEL, BEST = 1, 2
 _FEW_CONFIGURATIONS = 12
 
 
@@ -246,18 +247,17 @@ def paired_test(sweep: Sweep, own: int, base: int) -> tuple[PairedDifference, st
     return test, NOWHERE if math.isnan(test.low) else basis
 
 
-def leaders(sweep: Sweep) -> Array:
-    """Which configurations are the best of their data and sizes, or not significantly worse than it."""
-    if "leaders" in sweep.memory:
-        return sweep.memory["leaders"]
-    blocks = group_numbers(sweep.settings.assign(block=sweep.data_sets), ["block", *SIZES])
-    means, is_leader = sweep.summary["mean"].to_numpy(), np.zeros(len(blocks), bool)
-    for block in np.flatnonzero(np.bincount(blocks) > 1):
-        best, *others = sweep.ranked(np.flatnonzero(blocks == block))
-        is_leader[best] = True
-        for other in others:
-            is_leader[other] = means[other] == means[best] or paired_test(sweep, other, best)[0].p >= 0.05
-    return sweep.memory.setdefault("leaders", is_leader)
+def standing(sweep: Sweep) -> Array:
+    """For each configuration, among those of its data and sizes: `BEST`, `LEVEL` (not significantly worse) or 0."""
+    if "standing" not in sweep.memory:
+        blocks = group_numbers(sweep.settings.assign(block=sweep.data_sets), ["block", *SIZES])
+        means, found = sweep.summary["mean"].to_numpy(), np.zeros(len(blocks), int)
+        for block in np.flatnonzero(np.bincount(blocks) > 1):
+            for one in (ranked := sweep.ranked(np.flatnonzero(blocks == block))):
+                is_best = math.isclose(means[one], means[ranked[0]])
+                found[one] = BEST if is_best else LEVEL * (paired_test(sweep, one, ranked[0])[0].p >= 0.05)
+        sweep.memory["standing"] = found
+    return sweep.memory["standing"]
 
 
 def _matched(first: list[Trial], second: list[Trial]) -> list[tuple[Trial, Trial]]:

@@ -27,7 +27,7 @@ _LOOK: dict[Any, Any] = {
     "axes.titlesize": "medium",
     "axes.titlepad": 4,
     "axes.labelpad": 3,
-    "figure.titlesize": 9,
+    "figure.titlesize": "medium",
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,

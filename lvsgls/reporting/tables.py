@@ -19,7 +19,7 @@ from lvsgls.reporting.latex import NOTE_MARKS
 from lvsgls.reporting.markup import Table, printable
 from lvsgls.reporting.names import Names, Shown, in_sentence
 from lvsgls.reporting.options import Renames, names_in, parsed
-from lvsgls.reporting.statistics import leaders, unaveraged
+from lvsgls.reporting.statistics import BEST, standing, unaveraged
 from lvsgls.reporting.sweeps import IMAGES, Sweep, as_sweep, metrics_of, readable_sweep
 from lvsgls.reporting.titles import TARGET, part_kind
 from lvsgls.studies.metrics import CLASSIFICATION, METRICS, MetricLike, trial_metrics
@@ -29,7 +29,6 @@ from lvsgls.studies.predictions import Arrays
 Column = tuple[str, list[str]]  # a heading and the cells below it
 
 _INTERVAL = "95% interval"
-_BOLD = "Bold: the best, and those not significantly worse (paired test, p ≥ 0.05)."
 _PICKED = "was picked on test images, so its score is optimistic"
 _TIMES = {
     "Extract (s)": ["learn_encoder", "extract"],
@@ -151,8 +150,14 @@ def _is_tested(sweep: Sweep) -> bool:
     return sweep.metric.study == CLASSIFICATION and sweep.metric.measure is not None
 
 
-def _bold_sentences(sweep: Sweep, bold: object) -> list[str]:
-    return [_BOLD, *[f"The best {_PICKED}."] * _is_tested(sweep)] if bold else []
+def _mark(table: Table, sweep: Sweep, standings: dict[tuple[int, int], int]) -> None:
+    """Set the cells of the best, and of those that are level with it, in bold."""
+    table.bold = {cell for cell, mark in standings.items() if mark}
+    best = {cell for cell, mark in standings.items() if mark == BEST}
+    table.underlined = best if best != table.bold else set()
+    if table.bold:
+        table.caption += f" Bold: the best{' (underlined)' * bool(table.underlined)}, and any not significantly worse (paired test, p ≥ 0.05)."
+        table.caption += f" The best {_PICKED}." * _is_tested(sweep)
 
 
 def _setting_columns(
@@ -170,7 +175,7 @@ def _table(text: str, texts: list[Column], figures: list[Column], blocks: Array 
     breaks = set() if blocks is None else set((np.flatnonzero(np.diff(blocks)) + 1).tolist())
     rows = [list(row) for row in zip(*columns, strict=True)]
     return Table(
-        text, list(header), rows, len(texts), breaks=breaks if 2 * len(breaks) < len(rows) else set()
+        text, list(header), rows, len(texts), breaks=breaks if 3 * len(breaks) < len(rows) else set()
     )
 
 
@@ -197,7 +202,7 @@ def summary_table(
     usual = [sweep.metric.name, "interval", *["n"] * (summary["n"].nunique() > 1), "paper", "random"]
     texts = _setting_columns(sweep.shown, order) + _selection_columns(sweep)
     figures: list[Column] = []
-    bold: set[tuple[int, int]] = set()
+    marks: dict[int, Array] = {}  # for some columns, each row's standing
     for name in columns or usual:
         if name in _EXTRAS:
             figures += _EXTRAS[name](sweep, summary, _digits(sweep, digits))
@@ -207,22 +212,19 @@ def summary_table(
             own, places = _scored_by(name, sweep, results)
             scores = own.summary.reindex(places)
             if is_final and (own.metric.measure or own is sweep):
-                bold |= {
-                    (int(row), len(texts) + len(figures))
-                    for row in np.flatnonzero(np.append(leaders(own), False)[places])
-                }
+                marks[len(texts) + len(figures)] = np.append(standing(own), 0)[places]
             figures.append((own.label, _mean_sd(scores["mean"], scores["sd"], _digits(own, digits))))
     if len(sweep.failures):
         place = next(
             (index + 1 for index, (heading, _) in enumerate(figures) if heading == "n"), len(figures)
         )
-        bold = {(row, column + (column >= len(texts) + place)) for row, column in bold}
+        marks = {column + (column >= len(texts) + place): own for column, own in marks.items()}
         figures.insert(place, ("Failed", [str(n) for n in summary["failed"]]))
     subject = f"{sweep.label if not columns else 'Scores'}, {spread_phrase(sweep)}"
-    sentences = [caption(sweep, subject), *_bold_sentences(sweep, bold)] if is_final else []
+    sentences = [caption(sweep, subject)] if is_final else []
     sentences += basis_sentences(sweep, set(sweep.intervals["basis"]) - {IMAGES})
     table = _table(" ".join(sentences), texts, figures, sweep.data_sets[order])
-    table.bold = bold
+    _mark(table, sweep, {(row, column): mark for column, own in marks.items() for row, mark in enumerate(own)})
     lost, counts = captions.lost_rows(sweep)
     if len(lost):
         named = _setting_columns(Shown(sweep.names, lost, sweep.axes), range(len(lost)))
@@ -304,14 +306,10 @@ def comparison_table(sweep: Sweep, across: Sequence[str], digits: int | None = N
         cells[columns[configuration], rows[configuration]] += f" ({failed[configuration]} failed)"
     headings = [shown.describe(first, across) or "Not used" for first in firsts]
     blocks = shown.groups(down[:1])[row_firsts] if len(down) > 1 else None
-    is_bold = leaders(sweep)
-    sentences = [
-        caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"),
-        *_bold_sentences(sweep, is_bold.any()),
-    ]
-    texts = _setting_columns(shown, row_firsts, down)
-    table = _table(" ".join(sentences), texts, list(zip(headings, cells.tolist(), strict=True)), blocks)
-    table.bold = {(int(rows[one]), len(down) + int(columns[one])) for one in np.flatnonzero(is_bold)}
+    text, figures = caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"), zip(headings, cells.tolist(), strict=True)
+    table = _table(text, _setting_columns(shown, row_firsts, down), list(figures), blocks)
+    places = zip(rows.tolist(), (len(down) + columns).tolist(), strict=True)
+    _mark(table, sweep, dict(zip(places, standing(sweep), strict=True)))
     return table
 
 
@@ -438,8 +436,8 @@ def _reduction_columns(sweep: Sweep) -> list[Column]:
             pd.to_numeric(column, errors="coerce").astype(float)
             for _, column in sweep.rows.reindex(columns=[key, f"chosen.{key}"]).items()
         )
-        used = chosen.fillna(given)
-        if chosen.notna().any() or (key not in sweep.axes and used.nunique() > 1):
+        used = chosen.fillna(given).where(sweep.rows.get(key, given).notna())
+        if (chosen.notna() & used.notna()).any() or (key not in sweep.axes and used.nunique() > 1):
             ranges = used.groupby(sweep.rows["configuration"]).agg(["min", "max"]).to_numpy()[sweep.order]
             cells = [
                 number(low, 0) + (f"\N{EN DASH}{number(high, 0)}" if high > low else "")
