@@ -1,7 +1,7 @@
 # @package _global_
 # Each addition to the two papers, beside the configuration that it adds to.
 trials: 3
-plot: {title: "Beyond the papers", x: label, panel: dataset}
+plot: {title: "Beyond the papers", x: label, panel: dataset, reference: label=SIFT + LSC}
 hydra:
   mode: MULTIRUN
 variants:

@@ -1,7 +1,12 @@
 # @package _global_
 # Section 6.3 of the GLS paper: eight features alone, and fused by naive-Bayes PLDA. `paper` holds its means.
 trials: 5
-plot: {title: "Naive-Bayes PLDA of eight features", x: label, reference: label=all eight}
+plot:
+  title: Naive-Bayes PLDA of eight features
+  x: label
+  reference: label=all eight
+  order: [HLAC, Color HLAC, HOG, two-scale SIFT-, self-similarity, PHOG, Gist, colour Gist]
+  names: "{two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all eight: All eight, Color HLAC: Colour HLAC, colour Gist: Colour Gist}"
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,12 @@
 # @package _global_
 # Section 6.2 of the GLS paper: four features alone, and fused by naive-Bayes PLDA. `paper` holds its means.
 trials: 5
-plot: {title: "Naive-Bayes PLDA of four features", x: label, reference: label=all four}
+plot:
+  title: Naive-Bayes PLDA of four features
+  x: label
+  reference: label=all four
+  order: [HOG, two-scale SIFT-, self-similarity, Gist]
+  names: "{two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all four: All four}"
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,14 @@
 # @package _global_
 # Table 1 of the GLS paper, with its dimensions and with ours. `paper` holds its mean and sd.
 trials: 5
-plot: {title: "Single features with LDA", x: encoder.grid, hue: encoder, panel: descriptor, reference: encoder=mean}
+plot:
+  title: Single features with LDA
+  x: encoder.grid
+  hue: encoder
+  panel: descriptor
+  reference: encoder=mean
+  order: [hog, sift_cell, self_similarity, paper's dimensions]
+  names: "{label: Dimensions, label=auto: Validated sizes, label=paper's dimensions: Paper's sizes}"
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -1,7 +1,11 @@
 # @package _global_
 # Figure 4 of the LVS paper: region size, pairing rule and type of similarity. The paper prints no numbers for it.
 trials: 2
-plot: {x: descriptor.rule, hue: descriptor.type, panel: descriptor.size}
+plot:
+  x: descriptor.rule
+  hue: descriptor.type
+  panel: descriptor.size
+  names: "{descriptor.rule: Rule R, descriptor.type: Type T, ratio: Average ratio d′/d}"
 hydra:
   mode: MULTIRUN
   sweeper:

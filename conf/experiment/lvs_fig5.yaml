@@ -1,7 +1,9 @@
 # @package _global_
 # Figure 5 of the LVS paper: normalising the LVS vector. The paper prints no numbers for it.
 trials: 2
-plot: {x: descriptor.normalization}
+plot:
+  x: descriptor.normalization
+  names: "{descriptor.normalization: Normalisation, l1: ℓ₁, l1.5: ℓ₁.₅, l2: ℓ₂, ratio: Average ratio d′/d}"
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -61,16 +61,22 @@ class DatasetSettings:
     """
 
     name: Literal["demo", "scene15", "caltech101", "folder"] = setting(
-        "demo", "Data set", values={"scene15": "15 Scenes", "caltech101": "Caltech-101"}
+        "demo", "Data set", values={"demo": "Demo", "scene15": "15 Scenes", "caltech101": "Caltech-101"}
     )
     root: str | None = setting(None, "Data set")
-    train: Images | Fraction | None = setting(None, "Training images per class")
-    test: Images | Fraction | None = setting(None, "Test images per class")
+    train: Images | Fraction | None = setting(None, "Training images per class", values={None: "Default"})
+    test: Images | Fraction | None = setting(None, "Test images per class", values={None: "The rest"})
     per_class: Annotated[int, Between(1, 5000)] = setting(40, "Images per class")
-    subject: Literal["scenes", "objects"] = setting("scenes", "Subject")
-    max_side: Annotated[int, Between(1, 1_000_000)] | None = setting(300, "Largest image side")
-    min_side: MinSide = setting(None, "Smallest image side")
-    folds: Annotated[int, Between(2, 1000)] | Literal["groups"] | None = setting(None, "Folds")
+    subject: Literal["scenes", "objects"] = setting(
+        "scenes", "Subject", values={"scenes": "Scenes", "objects": "Objects"}
+    )
+    max_side: Annotated[int, Between(1, 1_000_000)] | None = setting(
+        300, "Largest image side", values={None: "Any"}
+    )
+    min_side: MinSide = setting(None, "Smallest image side", values={None: "Any"})
+    folds: Annotated[int, Between(2, 1000)] | Literal["groups"] | None = setting(
+        None, "Folds", values={"groups": "One a group"}
+    )
     pattern: str | None = setting(None, "Path pattern")
     exclude: str | None = setting(None, "Excluded files")
     table: str | None = setting(None, "Table")

@@ -62,6 +62,10 @@ def swept_settings(
         first=[*provenance, *(name for name in preferred if name in GROUPS)],
         then=[*preferred, *averaged],
     )
+    if "dataset.test" in chosen and not {"dataset.test", "dataset.train"} & {*preferred, *averaged}:
+        other = ["dataset.train" if name == "dataset.test" else name for name in chosen]
+        if len(distinct.filter(set(other)).drop_duplicates()) == len(distinct):
+            chosen = other  # where both sizes change, the training size is the point
     return [name for name in names if name in chosen or name in provenance]
 
 

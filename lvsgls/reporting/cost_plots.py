@@ -109,7 +109,9 @@ def draw_cost(
         )
     if len(members) and (span := spent[members].max() / spent[members].min()) > 10:
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if span < 50 else (1,), numticks=5))
+        ax.xaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if span < 300 and lettering.size_of(ax)[0] > 2 else (1,), numticks=5)
+        )
         ax.xaxis.set_minor_locator(NullLocator())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(4 if lettering.size_of(ax)[0] > 2 else 2, steps=[1, 2, 5, 10]))

@@ -113,7 +113,9 @@ def ablation_rows(sweep: Sweep, comparisons: pd.DataFrame, keys: Sequence[str]) 
         against, labels = describe(usual, keys, False) if 2 * count > len(pairs) else "", []
         for (own, base), changed, name in zip(pairs, changes, bases, strict=True):
             is_usual = against and base == usual
-            labels.append(describe(own, changed) if is_usual else describe(own, keys) + f" vs {name}" * bool(name))
+            labels.append(
+                describe(own, changed) if is_usual else describe(own, keys) + f" vs {name}" * bool(name)
+            )
     return rows.assign(label=labels, is_significant=rows["p_holm"] < 0.05), against
 
 
@@ -135,7 +137,7 @@ def draw_differences(ax: Axes, sweep: Sweep, rows: pd.DataFrame) -> Entries:
     for chosen, own in ((is_filled, look), (~is_filled, hollow)):
         ax.plot(rows["difference"][chosen], at[chosen], **own)
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    ax.grid(axis="y", visible=len(rows) > 6, linestyle=":")
+    style.guide_rows(ax, len(rows))
     lettering.name_ticks(ax.yaxis, list(rows["label"]))
     lettering.name(ax, xlabel=difference_label(sweep, "Difference" if "p_holm" in rows else "Effect"))
     style.score_axis(ax.xaxis)

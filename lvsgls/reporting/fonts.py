@@ -52,7 +52,7 @@ def width_of(text: str, size: float) -> float:
 @lru_cache(maxsize=8192)
 def _advance(character: str, style: tuple[str, ...]) -> float:
     """Inches for each point of size, a little generously."""
-    font = FontProperties(families(character), size=100)
+    font = FontProperties(family=families(character), size=100)
     with_it, without = (
         text_to_path.get_text_width_height_descent(text, font, False)[0] for text in (f"|{character}|", "||")
     )
@@ -70,7 +70,13 @@ def wrapped(text: str, room: float, size: float, lines: int = 1) -> str:
             )
             return "\n".join([*done, f"{rest[:head].rstrip()}…{rest[-tail:].lstrip()}"])
         end = _fitting(rest, room, size)
-        end = space if (space := rest.rfind(" ", 1, end + 1)) > 0 else end
+        pause = max(rest.rfind(mark, 1, end + 1) for mark in (": ", ", "))
+        if (
+            pause > 0 and width_of(rest[pause + 2 :], size) < room - size / 72
+        ):  # the rest fits on one more line
+            end = pause + 1
+        elif (space := rest.rfind(" ", 1, end + 1)) > 0:
+            end = space
         done.append(rest[:end])
         rest = rest[end:].lstrip(" ")
     return "\n".join([*done, rest])

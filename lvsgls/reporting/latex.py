@@ -27,6 +27,7 @@ _ESCAPES = (
         character: f"${math}$"
         for character, math in {
             "\N{MINUS SIGN}": "-",
+            "\N{PRIME}": "'",
             "\N{SCRIPT SMALL L}": r"\ell",
             "\N{MULTIPLICATION SIGN}": r"\times",
             **dict(zip("±→≤≥∞", (r"\pm", r"\to", r"\le", r"\ge", r"\infty"), strict=True)),
@@ -84,7 +85,11 @@ def _heading(text: str, room: float) -> list[str]:
     if len(words) < 2 or _width(text) <= room:
         return _lines(text, max(room, _WIDEST_HEADING))
     halves = ([" ".join(words[:cut]), " ".join(words[cut:])] for cut in range(1, len(words)))
-    return [line for half in min(halves, key=lambda pair: max(map(_width, pair))) for line in _lines(half, max(room, _WIDEST_HEADING))]
+    return [
+        line
+        for half in min(halves, key=lambda pair: max(map(_width, pair)))
+        for line in _lines(half, max(room, _WIDEST_HEADING))
+    ]
 
 
 class _Plan(NamedTuple):
@@ -147,7 +152,10 @@ def table_source(table: Table, label: str) -> str:
     """A float for each page. Inside the user's own float or box, only the `tabular` is set."""
     plan, sides = _plan(table), ("l" * table.text_columns).ljust(len(table.header), "r")
     cells = [[_lines(cell, room) for cell, room in zip(row, plan.rooms, strict=True)] for row in table.rows]
-    header = [_stacked(_heading(*each), side, "b") for *each, side in zip(table.header, plan.rooms, sides, strict=True)]
+    header = [
+        _stacked(_heading(*each), side, "b")
+        for *each, side in zip(table.header, plan.rooms, sides, strict=True)
+    ]
     lines = [
         r"% Needs \usepackage{booktabs}. Inside a table environment of your own, it is only the tabular."
     ]
@@ -174,7 +182,10 @@ def table_source(table: Table, label: str) -> str:
         for row in rows:
             if row == rows[0] or row in table.breaks:
                 lines.append(r"\midrule")
-            marked = [_stacked(own, sides[column], "t", (row, column) in table.bold) for column, own in enumerate(cells[row])]
+            marked = [
+                _stacked(own, sides[column], "t", (row, column) in table.bold)
+                for column, own in enumerate(cells[row])
+            ]
             for column in (column for column in range(len(marked)) if (row, column) in table.underlined):
                 marked[column] = rf"\underline{{{marked[column]}}}"
             lines.append(" & ".join(marked) + r" \\")

@@ -122,6 +122,7 @@ def choose_layout(
             not most_panels or (key not in fixed and is_crowded and count([*hues, key]) <= FEW_SERIES)
         ):
             hues.append(key)
+    hues = [key for key in shown.keys if key in hues]
     keys = sorted((key for key in rest if key not in hues), key=lambda key: key in panels)
     found, matched = _panels(sweep, keys, drawn)
     named = [key for key in shown.keys if key not in matched and key not in xs]

@@ -37,13 +37,13 @@ def line_height(size: float) -> float:
 
 def size_of(ax: Axes) -> Size:
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    return box.width / ax.figure.dpi, box.height / ax.figure.dpi
+    return float(box.width / ax.figure.dpi), float(box.height / ax.figure.dpi)
 
 
 def panel_width(ax: Axes) -> float:
     """Of the axes together with its labels."""
     grid = ax.get_gridspec()
-    return ax.figure.bbox.width / ax.figure.dpi / (grid.ncols if grid else 1)
+    return float(ax.figure.bbox.width / ax.figure.dpi / (grid.ncols if grid else 1))
 
 
 def put(artist: Text, text: str, room: float = math.inf, lines: int = 1) -> Text:
@@ -92,9 +92,7 @@ def fits_level(labels: Sequence[str], slot: float, size: float, lines: int = 3) 
 
 def rows_height(labels: Sequence[str], width: float) -> float:
     """The height of axes that can name a row for each label, in a panel of this width."""
-    lines = max(
-        wrapped(label, ROW_LABEL_SHARE * width, points(), 3).count("\n") + 1 for label in labels
-    )
+    lines = max(wrapped(label, ROW_LABEL_SHARE * width, points(), 3).count("\n") + 1 for label in labels)
     return len(labels) * (lines * line_height(points()) + 0.035)
 
 

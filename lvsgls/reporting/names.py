@@ -44,8 +44,12 @@ class Names:
         """The setting whose values' names already tell this one's."""
         return key
 
-    def place(self, key: str, row: Settings | None = None) -> int:
-        """Where the user put a setting, or the row's value of it. Those not mentioned tie for last."""
+    def setting_place(self, key: str) -> int:
+        """Settings that tie stay in the order of their columns."""
+        return 0
+
+    def value_place(self, key: str, row: Settings) -> int:
+        """Values that tie stay in their natural order."""
         return 0
 
 
@@ -108,7 +112,7 @@ class ReadableNames(Names):
         return [key for key in keys if self._results[key].nunique() > 1]
 
     def value(self, key: str, row: Settings) -> str:
-        if key == "dataset" and row[key] == "folder" and "dataset.root" in row:
+        if key == "dataset" and row[key] == "folder" and row.get("dataset.root", "null") != "null":
             short = self.value("dataset.root", row)
             return self._given(self._renames, f"dataset={short}", short) or short
         text = typed(row[key])
@@ -171,6 +175,8 @@ class ReadableNames(Names):
             return title if text == "true" else f"No {in_sentence(title)}"
         if re.search(r"(^| )\w$", title):  # it ends in its symbol
             return f"{title} = {value}"
+        if value.isdecimal() and (things := title.removeprefix("Number of ")) != title:
+            return f"{value} {things.removesuffix('s') if value == '1' else things}"
         return f"{title} {value}" if re.fullmatch(r"[-\d.e]+|\w", value) else f"{title}: {value}"
 
     def describe(self, row: Settings, keys: Iterable[str], leads: bool = True) -> str:
@@ -191,13 +197,15 @@ class ReadableNames(Names):
         is_told = key == "dataset.root" or (last in ("_target_", "function") and part_kind(owner))
         return owner if is_told and owner in self._results else key
 
-    def place(self, key: str, row: Settings | None = None) -> int:
-        if not self._order:
-            return 0
-        texts = [] if row is None else [typed(row[key]), self.value(key, row)]
-        spellings = [key] if row is None else [*(f"{key}={text}" for text in texts), *texts]
-        place = self._given(self._order, *spellings)
-        return len(self._order) if place is None else place
+    def setting_place(self, key: str) -> int:
+        place = self._given(self._order, key)
+        return len(self._order) + (key not in (*GROUPS, "label")) if place is None else place
+
+    def value_place(self, key: str, row: Settings) -> int:
+        texts = [typed(row[key]), self.value(key, row)]
+        place = self._given(self._order, *(f"{key}={text}" for text in texts), *texts)
+        fused = texts[0].count("+") if part_kind(key) else 0  # after the parts that it joins
+        return len(self._order) + fused if place is None else place
 
 
 class Shown:
@@ -205,13 +213,15 @@ class Shown:
 
     def __init__(self, names: Names, frame: pd.DataFrame, keys: Iterable[str]) -> None:
         self.names, self.rows = names, settings_rows(frame)
-        self.keys = sorted(dict.fromkeys(map(names.shown_as, keys)), key=names.place)
+        self.keys = sorted(dict.fromkeys(map(names.shown_as, keys)), key=names.setting_place)
         self.texts = {
             key: [names.value(key, row) if key in row else None for row in self.rows] for key in self.keys
         }
         self.codes: dict[str, Array] = {}
         for key in self.keys:
-            places = np.array([1 + names.place(key, row) if key in row else 0 for row in self.rows], int)
+            places = np.array(
+                [1 + names.value_place(key, row) if key in row else 0 for row in self.rows], int
+            )
             order = combine([places, ranks(frame[key]), ranks(pd.Series(self.texts[key], dtype=object))])
             self.codes[key] = np.where(places > 0, order + places.all(), 0)
 

@@ -144,6 +144,12 @@ def score_axis(axis: Any) -> None:
     axis.grid(True)
 
 
+def guide_rows(ax: Axes, count: int) -> None:
+    """Lines that lead the eye from many rows' names to their points."""
+    if count > 6:
+        ax.yaxis.grid(True, linestyle=":")
+
+
 def add_colour_bar(ax: Axes, image: ScalarMappable, label: str, ticks: Sequence[float] | None = None) -> None:
     beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
     bar = ax.inset_axes((0.07, 0, 0.09, 1), transform=blended_transform_factory(beside, ax.transAxes))

@@ -260,7 +260,7 @@ def _category_places(ax: Axes, layout: Layout, x: Array, hue: Array, is_turned: 
     lettering.name_ticks(ax.yaxis if is_turned else ax.xaxis, layout.x.labels)
     if is_turned:
         ax.set_ylim(count - 0.5, -0.5)
-        ax.grid(axis="y", visible=count > 6, linestyle=":")
+        style.guide_rows(ax, count)
     else:
         ax.set_xlim(-0.5, count - 0.5)
     return x + within * min(0.2, 0.75 / max(sizes.max(), 1))

@@ -156,7 +156,8 @@ def _mark(table: Table, sweep: Sweep, standings: dict[tuple[int, int], int]) -> 
     best = {cell for cell, mark in standings.items() if mark == BEST}
     table.underlined = best if best != table.bold else set()
     if table.bold:
-        table.caption += f" Bold: the best{' (underlined)' * bool(table.underlined)}, and any not significantly worse (paired test, p ≥ 0.05)."
+        which = "the best (underlined)" if table.underlined else "the best"
+        table.caption += f" Bold: {which}, and any not significantly worse (paired test, p ≥ 0.05)."
         table.caption += f" The best {_PICKED}." * _is_tested(sweep)
 
 
@@ -224,7 +225,9 @@ def summary_table(
     sentences = [caption(sweep, subject)] if is_final else []
     sentences += basis_sentences(sweep, set(sweep.intervals["basis"]) - {IMAGES})
     table = _table(" ".join(sentences), texts, figures, sweep.data_sets[order])
-    _mark(table, sweep, {(row, column): mark for column, own in marks.items() for row, mark in enumerate(own)})
+    _mark(
+        table, sweep, {(row, column): mark for column, own in marks.items() for row, mark in enumerate(own)}
+    )
     lost, counts = captions.lost_rows(sweep)
     if len(lost):
         named = _setting_columns(Shown(sweep.names, lost, sweep.axes), range(len(lost)))
@@ -306,7 +309,10 @@ def comparison_table(sweep: Sweep, across: Sequence[str], digits: int | None = N
         cells[columns[configuration], rows[configuration]] += f" ({failed[configuration]} failed)"
     headings = [shown.describe(first, across) or "Not used" for first in firsts]
     blocks = shown.groups(down[:1])[row_firsts] if len(down) > 1 else None
-    text, figures = caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"), zip(headings, cells.tolist(), strict=True)
+    text, figures = (
+        caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"),
+        zip(headings, cells.tolist(), strict=True),
+    )
     table = _table(text, _setting_columns(shown, row_firsts, down), list(figures), blocks)
     places = zip(rows.tolist(), (len(down) + columns).tolist(), strict=True)
     _mark(table, sweep, dict(zip(places, standing(sweep), strict=True)))

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from lvsgls.core.errors import LvsglsError
@@ -29,8 +31,8 @@ def test_a_value_that_failed_for_one_side_is_averaged_for_neither(tmp_path):
     assert list(summarize(results, average=average)["mean"]) == [7.5, 17.5, 27.5]
     sweep = as_sweep(results, average=average)
     for table in (results_table(results, average=average), ablation_table(sweep, ablate(sweep, None))):
-        assert "encoder.grid=8" in table.caption
-        assert table.rows[0][table.header.index("failed")] == "1"
+        assert re.search("(Grid size |grid=)8", table.caption)
+        assert table.rows[0][table.header.index("Failed")] == "1"
 
 
 def test_sides_that_failures_leave_with_no_shared_value_are_not_compared(tmp_path):
@@ -42,7 +44,7 @@ def test_sides_that_failures_leave_with_no_shared_value_are_not_compared(tmp_pat
 def test_a_configuration_that_always_failed_keeps_its_row(tmp_path):
     table = results_table(graded(tmp_path, [("gls", 8)]))
     row = dict(zip(table.header, table.rows[-1], strict=True))
-    assert (row["encoder"], row["encoder.grid"], row["n"], row["failed"]) == ("gls", "8", "0", "1")
+    assert (row["Encoder"], row["Grid size"], row["Failed"]) == ("GLS", "8", "1")
 
 
 def test_the_default_ablation_changes_every_swept_key_and_lists_what_else_differs(tmp_path):
@@ -79,7 +81,7 @@ def test_tables_say_what_was_picked_on_test_images_and_what_by_validation(tmp_pa
     for trial, grid in enumerate([4, 6, 4]):
         write_record(tmp_path / "chosen", make_record(settings, trial, chosen={"encoder.grid": grid}))
     table = results_table(load_results(tmp_path / "chosen"))
-    assert (table.header[0], table.rows[0][0]) == ("encoder.grid chosen", "4 (2), 6 (1)")
+    assert (table.header[0], table.rows[0][0]) == ("Grid size chosen", "4 (2), 6 (1)")
     assert "picked on test images" not in table.caption
 
 

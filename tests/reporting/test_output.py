@@ -17,7 +17,7 @@ GRID = {"encoder": ["mean", "gls"], "mirror": [False, True]}
 
 @pytest.fixture(autouse=True)
 def no_drawing(monkeypatch):
-    monkeypatch.setattr(Exhibit, "files", lambda exhibit: {f"figures/{exhibit.name}.png": b"png"})
+    monkeypatch.setattr(Exhibit, "files", lambda exhibit, formats: {f"figures/{exhibit.name}.png": b"png"})
 
 
 @pytest.fixture

@@ -60,14 +60,14 @@ def test_scores_break_down_by_the_datas_columns(results):
 
 def test_the_galleries_hold_the_hard_the_fixed_and_the_broken(results, tmp_path):
     sweep = as_sweep(results)
-    found = {gallery.name: gallery for gallery in galleries(sweep, 0)}
+    found = {gallery.name: gallery for gallery in galleries(sweep, sweep.order)}
     assert {name: sorted(one.images["image"]) for name, one in found.items()} == {
         "confident_errors": ["<0>.png", "<12>.png", "<25>.png"],
         "always_wrong": ["<0>.png"],
         "fixed": ["<1>.png", "<2>.png", "<3>.png"],
         "broken": ["<25>.png"],
     }
-    assert list(galleries(sweep, 0, "encoder=glc")[2].images["image"].sort_values()) == [
+    assert list(galleries(sweep, sweep.order, "encoder=glc")[2].images["image"].sort_values()) == [
         "<1>.png",
         "<20>.png",
     ]
@@ -77,15 +77,15 @@ def test_the_galleries_hold_the_hard_the_fixed_and_the_broken(results, tmp_path)
 
 
 def test_the_report_lists_predictions_breakdowns_and_errors(results, tmp_path, monkeypatch):
-    monkeypatch.setattr(Exhibit, "files", lambda exhibit: {f"figures/{exhibit.name}.png": b"png"})
+    monkeypatch.setattr(Exhibit, "files", lambda exhibit, formats: {f"figures/{exhibit.name}.png": b"png"})
     folder = tmp_path / "run"
     page = write_report(folder, folder).read_text("utf-8")
     assert page.count("data:image/jpeg") == 8
     assert "&lt;25&gt;.png" in page
-    assert "for each type" in (folder / "tables/breakdown.md").read_text("utf-8")
+    assert "by type" in (folder / "tables/breakdown.md").read_text("utf-8")
     assert len(pd.read_csv(folder / "predictions.csv")) == 180
     write_report(folder, folder, PlotOptions(metric="recall.c0", by="class", predictions="best"))
-    assert "Recall of c0 (%) for each class" in (folder / "tables/breakdown.md").read_text("utf-8")
+    assert "Recall of c0 (%) by class" in (folder / "tables/breakdown.md").read_text("utf-8")
     assert pd.read_csv(folder / "predictions.csv").filter(like="score.").shape == (60, 3)
     (tmp_path / "predictions.csv").write_text("mine")
     assert "is your own" in write_report(folder, tmp_path).read_text("utf-8")

@@ -21,7 +21,7 @@ GRID = {"encoder": ["mean", "gls"], "descriptor": ["hog", "sift"]}
 def no_drawing(monkeypatch):
     """Rendering is most of a report's time, and one test covers it."""
 
-    def files(exhibit):
+    def files(exhibit, formats):
         return {
             f"figures/{exhibit.name}.{suffix}": frame_bytes(exhibit.data) for suffix in ("png", "pdf", "csv")
         }
@@ -43,15 +43,26 @@ def test_a_whole_report(tmp_path):
         assert dict.items(mpl.rcParams) == dict.items(before)
 
     names = {"sweep", "heat_map", "cost", "confusion", "class_accuracy", "weight_maps", "errors"}
+    names |= {"ablation", "importance"}
     assert {path.name for path in tmp_path.glob("figures/*")} == {
         f"{name}.{suffix}" for name in names for suffix in ("png", "pdf", "csv")
     }
-    assert stems(tmp_path / "tables") == {"results", "ablation", "confident_errors", "always_wrong"}
+    assert stems(tmp_path / "tables") == {
+        "results",
+        "comparison",
+        "timings",
+        "ablation",
+        "confident_errors",
+        "always_wrong",
+    }
     for pdf in tmp_path.glob("figures/*.pdf"):
         assert b"/Type3" not in pdf.read_bytes()
         assert b"/CIDFontType2" in pdf.read_bytes()
-    assert re.findall(r'src="(?!data:image/jpeg)(.{22})', page) == ["data:image/png;base64,"] * len(names)
-    assert not re.search("<b>|<script|https?:", page)
+    assert re.findall(r'src="(?!data:image/jpeg)(.{22})', page) == ["data:image/png;base64,"] * (
+        len(names) - 1
+    )
+    assert not re.search("<b>|https?:", page)
+    assert page.count("<script") == 1
     assert all(text in page for text in ("A &lt;b&gt; note.", "&lt;script&gt;", "Synthetic data."))
     with (tmp_path / "figures/confusion.csv").open(encoding="utf-8") as file:
         header = next(csv.reader(file))[1:]
@@ -84,7 +95,7 @@ def test_options_are_kept_overruled_and_cleared(tmp_path, no_drawing):
     write_sweep(tmp_path, GRID)
     kept(x="encoder", hue="descriptor", reference="encoder=gls")
     assert kept(x="descriptor") == {"x": "descriptor", "reference": "encoder=gls"}
-    assert "| hog | mean | encoder=gls |" in (tmp_path / "tables/ablation.md").read_text("utf-8")
+    assert "| HOG | Mean | GLS |" in (tmp_path / "tables/ablation.md").read_text("utf-8")
     assert kept(reference="", average=["descriptor"]) == {"average": ["descriptor"]}
 
 
@@ -117,4 +128,10 @@ def test_only_the_reports_own_stale_files_are_removed(tmp_path, no_drawing):
     (output / "tables/ablation.tex").write_text("edited since")
     write_report([write_sweep(tmp_path / "small", {})], output)
     assert stems(output / "figures") == {"sweep", "mine"}
-    assert {path.name for path in output.glob("tables/*")} == {"results.md", "results.tex", "ablation.tex"}
+    assert {path.name for path in output.glob("tables/*")} == {
+        "results.md",
+        "results.tex",
+        "timings.md",
+        "timings.tex",
+        "ablation.tex",
+    }
