@@ -1,8 +1,10 @@
 # Each target sets up what it needs in .venv. PYTHON must be 3.11 to 3.13.
 PYTHON ?= python3
 BIN := .venv/bin
+# On Linux, plain torch is a CUDA build of several GB. docs/networks.md says how pip finds this one.
+TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 
-.PHONY: demo test lint
+.PHONY: demo test lint networks
 
 demo: .venv/.installed
 	$(BIN)/lvsgls
@@ -15,6 +17,9 @@ lint: .venv/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# After this, `make test` also runs the tests that need a network.
+networks: .venv/.installed-networks
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -24,4 +29,8 @@ $(BIN)/pip:
 
 .venv/.installed-test: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+.venv/.installed-networks: .venv/.installed-test
+	$(BIN)/pip install --quiet --editable '.[networks]' '$(TORCH)'
 	touch $@

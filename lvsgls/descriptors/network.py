@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from lvsgls.core.arrays import Floats
 from lvsgls.core.errors import LvsglsError
+from lvsgls.core.paths import expanded
 from lvsgls.core.settings import Between, setting
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.descriptors.network_weights import Weights, find_weights
@@ -85,6 +86,8 @@ class Network(Descriptor):
     def weights(self) -> Weights:
         """Its files, which are fetched if need be."""
         name = fspath(self.model)
+        if self.pinned and not self.pinned[1] and not expanded(name).is_dir():
+            raise LvsglsError(f"This model was trained with the network in {name}. Put that folder back.")
         found = find_weights(name)
         if self.pinned and found.digest != self.pinned[0]:
             if found.commit and self.pinned[1]:

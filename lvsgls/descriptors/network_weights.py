@@ -15,7 +15,7 @@ from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
 
-_SETTINGS_FILES = ("config.json", "preprocessor_config.json")
+_PREPROCESSING_FILES = ("preprocessor_config.json", "processor_config.json")
 _WEIGHT_FILES = (  # in the order in which transformers looks for them
     "model.safetensors",
     "model.safetensors.index.json",
@@ -73,13 +73,15 @@ def find_weights(model: str, commit: str | None = None) -> Weights:
 def _files(model: str, find: Find) -> list[Path]:
     """Only settings and weights: a repository's code is never even fetched."""
 
-    def needed(name: str) -> Path:
-        if (path := find(name)) is None:
-            raise _Incomplete(f"{model} has no {name}, so it is no image model that transformers can load.")
+    def needed(*names: str) -> Path:
+        if (path := next(filter(None, map(find, names)), None)) is None:
+            raise _Incomplete(
+                f"{model} has no {names[0]}. An image model needs the files that save_pretrained writes "
+                "for both the model and its image processor."
+            )
         return path
 
-    files = [needed(name) for name in _SETTINGS_FILES]
-    files.append(next(filter(None, map(find, _WEIGHT_FILES)), None) or needed(_WEIGHT_FILES[0]))
+    files = [needed("config.json"), needed(*_PREPROCESSING_FILES), needed(*_WEIGHT_FILES)]
     if files[-1].suffix == ".json":
         try:
             shards = sorted(set(json.loads(files[-1].read_bytes())["weight_map"].values()))

@@ -4,8 +4,6 @@ They are kept in the cache. What that cannot hold, which is everything if it is 
 that lasts as long as the fit or the sweep.
 """
 
-import shutil
-import tempfile
 import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -13,7 +11,6 @@ from functools import cache as memoized
 from importlib import import_module, metadata
 from itertools import groupby
 from pathlib import Path
-from threading import Lock
 from time import perf_counter
 
 import numpy as np
@@ -29,37 +26,13 @@ from lvsgls.descriptors.network import Layer, Network
 from lvsgls.pipeline.image_loop import for_each, timed_call, wall_seconds
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.feature_store import FeatureStore
+from lvsgls.storage.scratch import Scratch
 
 _ALWAYS_CACHED = ("pooled", "last")  # so that the usual next run needs no network
 _LARGEST_READ = 2048  # pixels; a photograph is shrunk to this as it is decoded, far above any network's input
 _USUAL_SIDE = 384
-
-
-class _Scratch:
-    """A temporary folder that is made when first written to, and deleted with this object."""
-
-    def __init__(self) -> None:
-        self.folder: Path | None = None
-
-    def store(self, key: str) -> FeatureStore | None:
-        try:
-            if self.folder is None:
-                self.folder = Path(tempfile.mkdtemp(prefix="lvsgls-"))
-                weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
-            return FeatureStore(self.folder / key, shutil.disk_usage(self.folder).free // 4)
-        except OSError:
-            return None
-
-
-_scratch_by_user = weakref.WeakKeyDictionary[object, _Scratch]()
-_scratch_lock = Lock()
-_timed = weakref.WeakKeyDictionary[Cache, set[tuple[str, str]]]()  # the images whose cost a fit has counted
-
-
-def keep_maps_while(user: object) -> _Scratch:
-    """Keep what the cache does not hold for as long as `user` exists. All users at one time share it."""
-    with _scratch_lock:
-        return _scratch_by_user.setdefault(user, next(iter(_scratch_by_user.values()), None) or _Scratch())
+# For each fit's cache: its scratch folder, and the images whose cost it has counted.
+_fits = weakref.WeakKeyDictionary[Cache, tuple[Scratch, set[tuple[str, str]]]]()
 
 
 @memoized
@@ -104,7 +77,7 @@ class NetworkMaps:
     def __init__(self, networks: Sequence[Network], intensity: Intensity | None, cache: Cache) -> None:
         self.network, self.intensity, self.cache = networks[0], intensity, cache
         self.key, self.layers = forward_key(self.network, intensity), {each.layer for each in networks}
-        self.scratch = keep_maps_while(cache)
+        self.scratch, self.timed = _fits.setdefault(cache, (Scratch.shared(), set()))
         self.stores = {layer: self._open(layer) for layer in self.layers}
 
     def _open(self, layer: Layer, to_write: bool = False) -> list[FeatureStore]:
@@ -125,14 +98,14 @@ class NetworkMaps:
 
     def provide(self, sources: Iterable[Source]) -> None:
         """Run the network on those images that lack some layer."""
-        timed, lacking, saved = _timed.setdefault(self.cache, set()), [], []
+        lacking, saved = [], []
         for digest, source in {source.digest: source for source in sources}.items():
             holders = [next((s for s in stores if digest in s), None) for stores in self.stores.values()]
             if not all(holders):
                 lacking.append(source)
-            elif holders[0] and (self.key, digest) not in timed:
+            elif holders[0] and (self.key, digest) not in self.timed:
                 saved.append(holders[0].seconds(digest))
-            timed.add((self.key, digest))
+            self.timed.add((self.key, digest))
         note_time_saved(wall_seconds(saved), "extract")
         if lacking:
             self._run(lacking)
@@ -142,12 +115,21 @@ class NetworkMaps:
         network, model = self.network, self.network.loaded()
         layers = {*self.layers, *(_ALWAYS_CACHED if self.cache.is_on else ())}
         stores = {layer: self._open(layer, to_write=True) for layer in layers}
+        room = {store: store.free_bytes for own in stores.values() for store in own}
 
         def pixels(source: Source) -> Floats:
             return model.pixels(read_for(network, source, self.intensity), network.input_size, network.crop)
 
         def prepare(row: int) -> tuple[str, Floats, float]:
             return sources[row].digest, *timed_call(pixels, sources[row])
+
+        def put(own: list[FeatureStore], digest: str, array: Floats, seconds: float) -> None:
+            """A cache without room for the whole pass would soon drop its start, so the scratch gets all too."""
+            for store in own:
+                if digest not in store:
+                    store.put(digest, array, seconds)
+                if room[store] >= len(sources) * array.nbytes:
+                    return
 
         def forward(batch: list[tuple[str, Floats, float]]) -> None:
             for _, alike in groupby(batch, lambda item: item[1].shape):
@@ -157,20 +139,14 @@ class NetworkMaps:
                 for layer, own in stores.items():
                     with suppress(*() if layer in self.layers else (LvsglsError,)):
                         for digest, array in zip(digests, outputs.arrays(layer), strict=True):
-                            _put(own, digest, _packed(array), seconds)
+                            put(own, digest, _packed(array), seconds)
 
         with ExitStack() as stack:
-            for store in (store for own in stores.values() for store in own):
+            for store in room:
                 stack.enter_context(store)
             size = model.batch_size(network.input_size)
             for_each(sources, range(len(sources)), prepare, f"Running {model.name}", forward, size)
         count("network_images", len(sources))
-
-
-def _put(stores: Sequence[FeatureStore], digest: str, array: Floats, seconds: float) -> None:
-    if not any(digest in store for store in stores):
-        for store in [store for store in stores if store.free_bytes >= array.nbytes][:1]:
-            store.put(digest, array, seconds)
 
 
 def network_maps(

@@ -17,7 +17,7 @@ from lvsgls.data.dataset import Dataset
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.descriptors.custom import Custom
 from lvsgls.pipeline.model import ImageClassifier
-from lvsgls.pipeline.network_maps import keep_maps_while
+from lvsgls.storage.scratch import Scratch
 from lvsgls.studies.part import Part
 
 # The data set's other settings are recorded only where they are set, for most runs have no use for them.
@@ -162,7 +162,7 @@ class Job:
 
     def model(self, trial: int = 0, cache: bool = False) -> ImageClassifier:
         """The unfitted model of one trial."""
-        keep_maps_while(self)
+        self._scratch.share()
         return ImageClassifier(
             channels=[(descriptor.build(), encoder.build()) for descriptor, encoder in self.channels],
             classifier=self.classifier.build(),
@@ -173,6 +173,11 @@ class Job:
             random_state=self.random_state(trial),
             cache=cache,
         )
+
+    @cached_property
+    def _scratch(self) -> Scratch:
+        """Held so that networks' maps outlast a trial, and reach a worker, even with the cache off."""
+        return Scratch.shared()
 
     def random_state(self, trial: int) -> int:
         return int(digest_values(self.seed, trial)[:8], 16)
