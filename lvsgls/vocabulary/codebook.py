@@ -80,7 +80,7 @@ class KMeans(ClusterMixin, Component):
             used = part if done < self.rounds // 3 else points
             # Means have far fewer dimensions than the raw samples that they start from.
             if assign is None or done == 1:
-                assign = _Assigner(words, used, self.search)
+                assign = _Assigner(words, used, self.search, self.rounds if done else 1)
             labels, distances = assign(words, used)
             words = _moved(words, used, labels, distances, _RELAXATION if 0 < done < self.rounds - 1 else 1)
         assert assign is not None
@@ -99,8 +99,8 @@ class KMeans(ClusterMixin, Component):
 class _Assigner:
     """Finds points' nearest words round after round, and sketches the points only once."""
 
-    def __init__(self, words: Floats, points: Floats, search: Search) -> None:
-        self.sketcher = plan_search(words, points, 1, search).sketcher(words)
+    def __init__(self, words: Floats, points: Floats, search: Search, rounds: int) -> None:
+        self.sketcher = plan_search(words, points, 1, search, rounds).sketcher(words)
         self.probes = self.sketcher(probes_of(points)) if self.sketcher.is_coarse else None
         self.points: Floats | None = None
 

@@ -1,5 +1,8 @@
 """Which sketches make a search cheapest, and whether coarse ones find enough of the true neighbours."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -7,8 +10,8 @@ import numpy as np
 from lvsgls.core.arrays import Floats
 from lvsgls.core.linalg import gram, matmul
 from lvsgls.core.parallel import serial_blas
-from lvsgls.core.products import GROUP, HALF_GROUP
-from lvsgls.core.simd import padded
+from lvsgls.core.products import GROUP, HALF_GROUP, REGISTER
+from lvsgls.core.simd import WIDE, padded
 from lvsgls.vocabulary.sketches import LEADS, Sketcher, Sketches, margin, origin_of
 from lvsgls.vocabulary.word_index import WordIndex
 
@@ -17,9 +20,9 @@ LEAST_COARSE_DIMENSION = 144  # below it, approximation gains little
 _MOST_COARSE_NEIGHBORS = 16
 _PROBES = 4096  # queries on which recall is measured; with fewer, a search stays exact
 _AIMED_RECALL, _LEAST_RECALL = 0.9985, 0.997  # on those, so that other queries get 0.995
-_LEAST_OVERLAP, _USUAL_OVERLAP = 0.3, 0.5
+_LEAST_OVERLAP = 0.3
 _SIZES = 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512
-_COARSE_SIZES = GROUP - LEADS, 2 * GROUP - LEADS  # with the leading coordinates they fill whole panels
+_COARSE_SIZES = 32 - LEADS, 64 - LEADS, 128 - LEADS  # with the leading coordinates they fill whole panels
 
 
 class SearchPlan(NamedTuple):
@@ -40,16 +43,33 @@ def probes_of(queries: Floats, count: int = _PROBES) -> Floats:
     ]
 
 
+class _Option(NamedTuple):
+    size: int  # of a sketch; 0 for every dimension
+    is_coarse: bool
+    tried: float  # words that get their true distance, for each query
+
+    def cost(self, words: Floats, rounds: int, slowness: float) -> float:
+        """Of a query in one round, in products of 16 lanes, each of which takes `slowness`."""
+        (count, dimension), bytes_ = words.shape, 1 if self.is_coarse else 2
+        projection = dimension * padded(self.size, HALF_GROUP) * bytes_ / 32 / rounds
+        scored = padded(count, GROUP) / GROUP / 2  # about half the groups
+        products = projection + scored * (self.size or dimension) * bytes_
+        return slowness * products + 50 * scored + self.tried * (130 + dimension * bytes_ / 2)
+
+
 @serial_blas()
-def plan_search(words: Floats, queries: Floats, k: int, search: Search = "exact") -> SearchPlan:
+def plan_search(
+    words: Floats, queries: Floats, k: int, search: Search = "exact", rounds: int = 1
+) -> SearchPlan:
     """The cheapest way to find the k nearest of (K, d) words for vectors like the (n, d) queries.
 
-    With "auto" it may be approximate. The plan is the same on every processor, but for rounding.
+    With "auto" it may be approximate. Each sketch serves `rounds` searches.
     """
     count, dimension = words.shape
-    no_basis = np.empty((dimension, 0), np.float32)
-    if _cost(count, dimension, 0, k) <= _cost(count, dimension, _SIZES[0], k):
-        return SearchPlan(no_basis)
+    here = partial(_Option.cost, words=words, rounds=rounds, slowness=WIDE / REGISTER)
+    anywhere = partial(here, slowness=1.5)  # a choice that changes results must not depend on the processor
+    if anywhere(_Option(0, False, k)) <= anywhere(_Option(_SIZES[0], False, k)):
+        return SearchPlan(np.empty((dimension, 0), np.float32))
     may_be_coarse = (
         search == "auto"
         and dimension >= LEAST_COARSE_DIMENSION
@@ -57,19 +77,18 @@ def plan_search(words: Floats, queries: Floats, k: int, search: Search = "exact"
         and k <= min(_MOST_COARSE_NEIGHBORS, count - 1)
     )
     origin, scale = origin_of(words), np.float32(max(words.max(), -words.min(), 1e-30))
-    moved, few = (words - origin) / scale, (probes_of(queries, 128) - origin) / scale
-    axes = _principal_axes(
-        moved, 2 * GROUP if may_be_coarse else max(2 * GROUP, padded(dimension // 6, GROUP))
-    )
-    with np.errstate(over="ignore", invalid="ignore"):  # queries that are far from all words
-        costs = _costs(moved, few, axes, k, may_be_coarse)
-    for size, is_coarse in sorted(costs, key=costs.__getitem__):
-        basis = np.ascontiguousarray(axes[:, :size])
-        if not is_coarse:
-            break
+    moved = (words - origin) / scale
+    axes = _principal_axes(moved, 128 if may_be_coarse else max(128, padded(dimension // 6, GROUP)))
+    with np.errstate(all="ignore"):  # queries may be far from all words
+        few = (probes_of(queries, 256 if may_be_coarse else 128) - origin) / scale
+        options = list(_options(moved, few, axes, k, may_be_coarse))
+    for option in takewhile(lambda option: option.is_coarse, sorted(options, key=anywhere)):
+        basis = axes[:, : option.size].copy()
         if overlap := _checked_overlap(words, basis, probes_of(queries), k):
             return SearchPlan(basis, overlap)
-    return SearchPlan(basis)
+    return SearchPlan(
+        axes[:, : min((option for option in options if not option.is_coarse), key=here).size].copy()
+    )
 
 
 def needed_overlap(index: WordIndex, probes: Sketches, k: int) -> float:
@@ -91,6 +110,11 @@ def needed_overlap(index: WordIndex, probes: Sketches, k: int) -> float:
             distances[:, k:].astype(float) * index.sketcher.gain**2 * factor + share * probes.squares[ours]
         )
         needed = np.nan_to_num((apart - limits) / (2 * probes.rests[ours] * theirs.rests[words]))
+    return _overlap_for(needed)
+
+
+def _overlap_for(needed: Floats) -> float:
+    """Given the overlap that each true neighbour needs in order to be found."""
     return float(np.clip(np.quantile(needed, _AIMED_RECALL, method="higher"), _LEAST_OVERLAP, 1))
 
 
@@ -106,33 +130,29 @@ def _checked_overlap(words: Floats, basis: Floats, probes: Floats, k: int) -> fl
     return overlap if (found[:, :, None] == true[:, None]).any(axis=1).mean() >= _LEAST_RECALL else None
 
 
-def _cost(count: int, dimension: int, size: int, tried: float, is_coarse: bool = False) -> float:
-    """Of one query, in units of 16 lanes' products. About half the groups are scored."""
-    projection = dimension * padded(size, HALF_GROUP) / (32 if is_coarse else 16)
-    scoring = padded(count, GROUP) / GROUP / 2 * (50 + (size or dimension) * (1 if is_coarse else 2))
-    return projection + scoring + tried * (100 + dimension * (0.25 if is_coarse else 0.7))
-
-
-def _costs(
-    words: Floats, queries: Floats, axes: Floats, k: int, may_be_coarse: bool
-) -> dict[tuple[int, bool], float]:
-    """For each size of sketch, fine or coarse, by counting the words that some queries would try."""
+def _options(words: Floats, queries: Floats, axes: Floats, k: int, may_be_coarse: bool) -> Iterator[_Option]:
+    """Each size of sketch, fine or coarse, with a count of the words that a few queries would try."""
     word_coordinates, coordinates = matmul(words, axes), queries @ axes
-    word_squares, squares = np.einsum("kd,kd->k", words, words), np.einsum("nd,nd->n", queries, queries)
-    kth = np.partition(word_squares - 2 * queries @ words.T, k - 1, axis=1)[:, k - 1] + squares
-    costs = {(0, False): _cost(*words.shape, 0, k)}
+    word_squares, squares = (
+        np.einsum("kd,kd->k", words, words),
+        np.einsum("nd,nd->n", queries, queries)[:, None],
+    )
+    distances = word_squares - 2 * queries @ words.T + squares
+    ranked = np.partition(distances, min(k, len(words) - 1), axis=1)[:, : k + 1]
+    kth, next_one = ranked[:, :k].max(axis=1, keepdims=True), ranked[:, -1:]
+    yield _Option(0, False, k)
     for size, is_coarse in [(size, False) for size in _SIZES] + [(size, True) for size in _COARSE_SIZES]:
-        if size <= axes.shape[1] and size < words.shape[1] and is_coarse <= may_be_coarse:
-            ours, theirs = coordinates[:, :size], word_coordinates[:, :size]
-            our_rests = np.sqrt(np.maximum(squares - np.square(ours).sum(axis=1), 0))
-            their_rests = np.sqrt(np.maximum(word_squares - np.square(theirs).sum(axis=1), 0))
-            our_rests *= _USUAL_OVERLAP if is_coarse else 1
-            products = np.column_stack([ours, our_rests]) @ np.column_stack([theirs, their_rests]).T
-            factor, share = margin(size, True, is_coarse)
-            limits = kth * factor + (share - 1) * squares
-            tried = np.count_nonzero(word_squares - 2 * products <= limits[:, None]) / len(queries)
-            costs[size, is_coarse] = _cost(*words.shape, size, max(k, tried), is_coarse)
-    return costs
+        if size > axes.shape[1] or size >= words.shape[1] or is_coarse > may_be_coarse:
+            continue
+        ours, theirs = coordinates[:, :size], word_coordinates[:, :size]
+        our_rests = np.sqrt(np.maximum(squares - np.square(ours).sum(axis=1, keepdims=True), 0))
+        rests = 2 * our_rests * np.sqrt(np.maximum(word_squares - np.square(theirs).sum(axis=1), 0))
+        factor, share = margin(size, True, is_coarse)
+        apart = word_squares - 2 * ours @ theirs.T + (1 - share) * squares
+        if is_coarse:
+            needed = np.nan_to_num(((apart - next_one * factor) / rests)[distances <= kth])
+            rests *= _overlap_for(np.append(needed, 0))
+        yield _Option(size, is_coarse, max(k, np.count_nonzero(apart - rests <= kth * factor) / len(queries)))
 
 
 def _principal_axes(words: Floats, most: int) -> Floats:
