@@ -176,6 +176,27 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     return [results[index] for index in range(len(items))]
 
 
+def side_by_side(
+    function: Callable[[Item], Result], items: Sequence[Item], at_once: int, then: Callable[[Result], object]
+) -> None:
+    """`then(function(item))` for each item in order, with the threads divided among `at_once` long calls.
+
+    `then` runs on this thread. After an error or Ctrl-C, the calls that are under way finish and no other begins.
+    """
+    if at_once == 1:
+        for item in items:
+            then(function(item))
+        return
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        with threads(max(1, thread_count() // at_once)):
+            calls = [pool.submit(copy_context().run, function, item) for item in items]
+        for call in calls:
+            then(call.result())
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def parallel_bands(function: Callable[[int, int], object], length: int, work: float) -> None:
     """Call `function(start, stop)` on bands that cover range(length).
 

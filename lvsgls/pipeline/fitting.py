@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.base import clone
 
 from lvsgls.core.arrays import Array, Floats
@@ -21,6 +22,8 @@ from lvsgls.pipeline.describer import Describer, networks_in
 from lvsgls.pipeline.image_loop import for_each
 from lvsgls.pipeline.sampling import sample_descriptors
 from lvsgls.storage.cache import Cache
+
+_SAMPLE_BYTES = 2**29  # held at once by several channels
 
 
 class Training(NamedTuple):
@@ -118,7 +121,13 @@ def learn_encoders(channels: Sequence[Channel], training: Training, cache: Cache
 
     def learn(channel: Channel) -> dict[str, Any]:
         if channel not in drawn:
-            lacking = [other for other, key in keys.items() if other is channel or not cache.holds(key)]
+            later = list(keys)[list(keys).index(channel) + 1 :]
+            lacking = [channel, *(other for other in later if not cache.holds(keys[other]))]
+            # Others join while their samples are small.
+            sizes = np.cumsum(
+                [4 * each.encoder.sample_size() * each.descriptor_dimension_ for each in lacking]
+            )
+            lacking = lacking[: max(1, int(np.searchsorted(sizes, _SAMPLE_BYTES)))]
             found = sample_descriptors(lacking, training.sources, training.seed, cache, sharing)
             drawn.update(zip(lacking, found, strict=True))
         encoder, samples = clone(channel.encoder), drawn.pop(channel)

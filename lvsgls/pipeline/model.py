@@ -23,6 +23,7 @@ from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.fitting import Training, fit_reductions, learn_encoders
 from lvsgls.pipeline.image_model import USUAL_MAX_SIDE, USUAL_MIN_SIDE, ImageModel
 from lvsgls.pipeline.parts import as_component
+from lvsgls.storage.cache import Cache
 
 
 class ImageClassifier(ClassifierMixin, ImageModel):
@@ -100,6 +101,10 @@ class ImageClassifier(ClassifierMixin, ImageModel):
         self.classes_, self.training_keys_ = classes, np.unique(keys)
         self._keep(channels, reducers, widths)
         return self
+
+    def training_for(self, X: Iterable[Any], y: ArrayLike, groups: ArrayLike, cache: Cache) -> Training:
+        """What `fit` would learn from."""
+        return self._augmented(self._training(X, y, groups, [], cache)[0])
 
     def _augmented(self, training: Training) -> Training:
         sources, labels, groups, seed = training

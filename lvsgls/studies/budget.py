@@ -20,7 +20,7 @@ from lvsgls.pipeline.network_maps import forward_key
 from lvsgls.storage.cache import Cache
 from lvsgls.studies.job import Job
 
-_LIBRARIES = 4e8
+LIBRARIES = 4e8
 _TORCH = 3e8  # with transformers
 _USUAL_MAPS = 16
 
@@ -101,4 +101,4 @@ def classification_budget(job: Job, sources: Sequence[Source], test: int, stages
 
 
 def total_budget(shares: list[tuple[float, str]], cache: dict[str, float]) -> Budget:
-    return Budget(_LIBRARIES + sum(size for size, _ in shares), max(shares)[1], cache)
+    return Budget(LIBRARIES + sum(size for size, _ in shares), max(shares)[1], cache)

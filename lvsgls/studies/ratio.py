@@ -5,11 +5,13 @@ joint-SIFT distance to the region whose *descriptor* is nearest. The ratio d' / 
 Both searches are exact. They stream image by image, so only the base descriptors are ever held.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.meter import stage
 from lvsgls.core.sources import own_source_digest
@@ -17,7 +19,7 @@ from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.joint_sift import JointSIFT
 from lvsgls.descriptors.neighborhood import Neighborhood
-from lvsgls.pipeline.channel import derived_key, descriptor_key, input_digest
+from lvsgls.pipeline.channel import derived_key, descriptor_key, input_digests
 from lvsgls.pipeline.describer import Describer
 from lvsgls.pipeline.image_loop import for_each
 from lvsgls.storage.cache import Cache
@@ -36,13 +38,45 @@ def distance_ratio(
     seed: int,
     cache: Cache,
     units: Array | None = None,
+    bases: list[Floats] | None = None,
 ) -> tuple[dict[str, float], dict[str, Array]]:
     """The metrics, and the arrays that they come from, with an entry for each query.
 
     The arrays hold the ratio, the same without overlapping regions ("apart"), the random baseline, and the unit
     of the query's image. `units` gives those for `sources`, as `unit_keys` does; by default each is its own.
+    `bases` is filled with the base's arrays if they are needed, for calls with the same base and sources.
     """
-    bases = _base_arrays(descriptor, sources, reading)
+    inputs, held = digest_values(input_digests(descriptor, sources)), [] if bases is None else bases
+
+    def key(space: Neighborhood, *values: object) -> str | None:
+        code = own_source_digest(__name__)
+        return derived_key(descriptor_key(space, reading), code, inputs, queries, seed, *values)
+
+    def measure() -> list[Any]:
+        held[:] = held or _base_arrays(descriptor, sources, reading)
+        for base in held:
+            descriptor.check_array(base)
+        return _ratios(
+            descriptor, sources, held, queries, seed, lambda space, f: cache.remember(key(space), f)
+        )
+
+    with stage("search"):
+        sizes, images, ratios = cache.remember(key(descriptor, "ratios"), measure)
+    if units is None:
+        units = np.array([int(source.digest[:16], 16) for source in sources], np.uint64)
+    arrays = {"units": units[images]} | ratios
+    return sizes | trial_metrics(arrays), arrays
+
+
+def _ratios(
+    descriptor: Neighborhood,
+    sources: Sequence[Source],
+    bases: Sequence[Floats],
+    queries: int,
+    seed: int,
+    remember: Callable[[Neighborhood, Callable[[], Array]], Array],
+) -> list[Any]:
+    """The sizes to report, and each usable query's image and ratios."""
     size, joint = descriptor.size, JointSIFT(descriptor.base, descriptor.size)
     grids = np.array([base.shape[:2] for base in bases]) - size + 1
     starts = np.concatenate([[0], np.cumsum(grids.prod(axis=1))])
@@ -66,21 +100,16 @@ def distance_ratio(
         return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
 
     def nearest(space: Neighborhood) -> Array:
-        inputs = [input_digest(space, source) for source in sources]
-        key = derived_key(descriptor_key(space, reading), own_source_digest(__name__), inputs, places)
-        return cache.remember(key, lambda: _nearest_regions(space, sources, bases, places, reach))
+        return remember(space, lambda: _nearest_regions(space, sources, bases, places, reach))
 
-    with stage("search"):
-        truths, found = nearest(joint), nearest(descriptor)
+    truths, found = nearest(joint), nearest(descriptor)
     least, least_apart = map(distances, truths)
     if not least.any():
         raise LvsglsError(
             "Every query region has an identical twin, so no ratio is defined. Use other images."
         )
     usable = least > _TWIN_SHARE * np.median(least[least > 0])
-    if units is None:
-        units = np.array([int(source.digest[:16], 16) for source in sources], np.uint64)
-    arrays = {"units": units[places[usable, 0]]}
+    arrays = {}
     for name, others, scale in (
         ("ratio", found[0], least),
         ("ratio_apart", found[1], least_apart),
@@ -93,7 +122,7 @@ def distance_ratio(
         "dimension": _vectors(descriptor, bases, places[:1]).shape[1],
         "skipped_queries": int((~usable).sum()),
     }
-    return sizes | trial_metrics(arrays), arrays
+    return [sizes, places[usable, 0], arrays]
 
 
 def _base_arrays(descriptor: Neighborhood, sources: Sequence[Source], reading: Reading) -> list[Floats]:

@@ -1,9 +1,12 @@
 """The LVS paper's distance ratio as a study: no training, and a random sample of the images in each trial."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from math import prod
 
 import numpy as np
 
+from lvsgls.core.arrays import Floats
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import serial_blas
@@ -55,6 +58,17 @@ class DistanceRatio(Study):
         return total_budget(
             [(len(sources) * base, "Lower ratio.images."), (searches, "Lower ratio.queries.")], {}
         )
+
+    @serial_blas()
+    def search_for_all(
+        self, jobs: Sequence[Job], dataset: Dataset, split: Split, trial: int, cache: Cache
+    ) -> None:
+        """Cache a trial of jobs that differ only in what they make of one base, which is computed once."""
+        bases: list[Floats] = []
+        for job in jobs:
+            with suppress(LvsglsError):
+                inputs = self._inputs(job, dataset, split, cache)
+                distance_ratio(*inputs, job.ratio.queries, job.random_state(trial), cache, bases=bases)
 
     def run(self, job: Job, dataset: Dataset, split: Split, record: Record, cache: Cache) -> Outcome:
         record.split, record.counts = (

@@ -5,7 +5,7 @@ import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +15,7 @@ import numpy as np
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.meter import metered
+from lvsgls.core.parallel import side_by_side
 from lvsgls.data.dataset import Dataset, load_dataset
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import check_readable
@@ -40,6 +41,7 @@ class Runner:
     cache: bool = True
     save_model: bool | Literal["all"] = False
     shows_progress: bool = False
+    trials_at_once: dict[Job, int] = field(default_factory=dict)  # one, unless given here
     _datasets: dict[tuple[DatasetSettings, bool], Dataset] = field(default_factory=dict)
     _splits: dict[Any, list[Split]] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
@@ -128,6 +130,13 @@ class Runner:
     def missing(self, job: Job) -> list[Record]:
         return [record for record in self.records(job) if record.status != "ok"]
 
+    def missing_splits(self, job: Job) -> list[tuple[int, Split]]:
+        """The trial and the split of each missing record."""
+        return [(record.trial, self._split(job, record)) for record in self.missing(job)]
+
+    def _split(self, job: Job, record: Record) -> Split:
+        return next(split for split in self.splits(job, record.trial) if split.fold == record.fold)
+
     def is_finished(self, job: Job) -> bool:
         path = self.model_path(job)
         return not self.missing(job) and (path is None or path.exists())
@@ -173,8 +182,12 @@ class Runner:
 
     def run(self, job: Job, announce: Callable[[Record], object] = lambda record: None) -> None:
         """Run the job's missing trials, then save its model if one is wanted."""
-        for blank in self.missing(job):
-            announce(self._run_trial(job, blank))
+        blanks = self.missing(job)
+        while blanks:
+            at_once = min(self.trials_at_once.get(job, 1), len(blanks))
+            whole = len(blanks) // at_once * at_once  # the rest get more threads each
+            side_by_side(partial(self._run_trial, job, at_once), blanks[:whole], at_once, announce)
+            blanks = blanks[whole:]
         if (path := self.model_path(job)) and not path.exists() and not self.missing(job):
             job.check_code()
             with metered(self.shows_progress):
@@ -183,9 +196,9 @@ class Runner:
                     path
                 )
 
-    def _run_trial(self, job: Job, blank: Record) -> Record:
-        dataset, splits = self.dataset(job), self.splits(job, blank.trial)
-        split = next(split for split in splits if split.fold == blank.fold)
+    def _run_trial(self, job: Job, at_once: int, blank: Record) -> Record:
+        """Of trials that run at once, each records its share of the time."""
+        dataset, split = self.dataset(job), self._split(job, blank)
         is_given = dataset.given_split is not None and not has_folds(dataset, job.dataset)
         record = Record(blank.settings, blank.trial, blank.inputs, fold=blank.fold, location=blank.location)
         record.data, record.paper, record.versions = (
@@ -194,7 +207,7 @@ class Runner:
             _versions(),
         )
         arrays, model = {}, None
-        with metered(self.shows_progress) as meter:
+        with metered(self.shows_progress and at_once == 1) as meter:
             try:
                 job.check_code()
                 arrays, model = job.study.run(job, dataset, split, record, self.stages())
@@ -202,9 +215,9 @@ class Runner:
                 record.status, record.error, record.metrics = "failed", self._explained(job, error), {}
         times = dict.fromkeys(job.study.stages, 0.0) | meter.times
         times |= {f"saved.{name}": seconds for name, seconds in meter.saved.items() if seconds}
-        record.times = {name: round(seconds, 4) for name, seconds in times.items()}
+        record.times = {name: round(seconds / at_once, 4) for name, seconds in times.items()}
         record.counts = {"cache_hits": 0, "cache_misses": 0} | record.counts | dict(meter.counts)
         write_record(self.output, record, arrays)
-        if model and self.save_model is True and record.trial == 0 and split is splits[0]:
+        if model and self.save_model is True and record.trial == 0 and split is self.splits(job, 0)[0]:
             model.save(self.model_path(job))
         return record
