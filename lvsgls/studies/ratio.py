@@ -24,7 +24,7 @@ from lvsgls.pipeline.describer import Describer
 from lvsgls.pipeline.image_loop import for_each
 from lvsgls.storage.cache import Cache
 from lvsgls.studies.metrics import trial_metrics
-from lvsgls.vocabulary.word_index import WordIndex
+from lvsgls.studies.region_search import nearest_regions
 
 # Nearly flat regions have a d anywhere down to rounding error, and a few such ratios would swamp every mean.
 _TWIN_SHARE = 0.01  # of the median d; under it, d counts as 0
@@ -100,7 +100,10 @@ def _ratios(
         return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
 
     def nearest(space: Neighborhood) -> Array:
-        return remember(space, lambda: _nearest_regions(space, sources, bases, places, reach))
+        return remember(
+            space,
+            lambda: nearest_regions(space, sources, bases, _vectors(space, bases, places), places, reach),
+        )
 
     truths, found = nearest(joint), nearest(descriptor)
     least, least_apart = map(distances, truths)
@@ -141,32 +144,3 @@ def _vectors(space: Neighborhood, bases: Sequence[Floats], places: Array) -> Flo
     """The descriptors of the regions at (n, 3) places: image, row and column."""
     windows = (bases[i][row : row + space.size, col : col + space.size].copy() for i, row, col in places)
     return np.stack([space.combine(window).ravel() for window in windows])
-
-
-def _nearest_regions(
-    space: Neighborhood, sources: Sequence[Source], bases: Sequence[Floats], places: Array, reach: int
-) -> Array:
-    """(2, n, 3) places: each query's nearest other region, and its nearest that does not overlap it."""
-    queries = _vectors(space, bases, places)
-    numbers = np.zeros((2, len(bases), len(places)), np.int32)
-    squares = np.full(numbers.shape, np.inf, np.float32)
-
-    def search(image: int) -> None:
-        array = space.combine(bases[image])
-        vectors = array.reshape(-1, array.shape[2])
-        numbers[:, image], squares[:, image] = (found[:, 0] for found in WordIndex(vectors).search(queries))
-        rows, cols = np.divmod(np.arange(len(vectors)), array.shape[1])
-        for query in np.flatnonzero(places[:, 0] == image):
-            gaps = np.maximum(np.abs(rows - places[query, 1]), np.abs(cols - places[query, 2]))
-            differences = vectors - queries[query]
-            own = np.einsum("nd,nd->n", differences, differences)
-            for kind, least_gap in enumerate((1, reach)):
-                allowed = np.where(gaps >= least_gap, own, np.inf)
-                numbers[kind, image, query], squares[kind, image, query] = allowed.argmin(), allowed.min()
-
-    for_each(sources, range(len(bases)), search, "Searching regions")
-    images = squares.argmin(axis=1)
-    widths = np.array([base.shape[1] - space.size + 1 for base in bases])[images]
-    return np.stack(
-        [images, *np.divmod(np.take_along_axis(numbers, images[:, None], 1)[:, 0], widths)], axis=2
-    )
