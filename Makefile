@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv. PYTHON must be 3.11 to 3.13.
+# Each target sets up what it needs in .venv. PYTHON must be 3.11 to 3.14.
 PYTHON ?= python3
 BIN := .venv/bin
 # On Linux, plain torch is a CUDA build of several GB. docs/networks.md says how pip finds this one.

@@ -16,14 +16,17 @@ from lvsgls.core.settings import about, check_value, setting_types
 def built_in(kind):
     """The classes that have a name on the command line, but not those that only wrap a user's code or files."""
     package = import_module(f"lvsgls.{kind}s")
-    modules = [import_module(f"{package.__name__}.{m.name}") for m in pkgutil.iter_modules(package.__path__)]
+    names = [
+        m.name for m in pkgutil.iter_modules(package.__path__) if m.name != "network_forward"
+    ]  # needs torch
+    modules = [import_module(f"{package.__name__}.{name}") for name in names]
     return [
         cls
         for module in modules
         for cls in vars(module).values()
         if isinstance(cls, type) and issubclass(cls, Component) and cls.__module__ == module.__name__
         if vars(cls).get("name")
-        and cls.name not in ("custom", "arrays")
+        and cls.name not in ("custom", "arrays", "network")
         and "function" not in setting_types(cls)
     ]
 

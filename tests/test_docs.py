@@ -9,7 +9,7 @@ import pytest
 from lvsgls.cli.main import main
 from tests.pictures import write_folder
 
-COMMANDS = ("data", "report", "predict", "score", "features", "cache")
+COMMANDS = ("data", "report", "predict", "score", "features", "explain", "cache")
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

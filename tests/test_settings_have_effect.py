@@ -41,7 +41,10 @@ def small(kind, cls):
 
 
 def plain_settings(part):
-    return {name: hint for name, hint in offered(type(part)).items() if not is_part(hint)}
+    # LSC's search matters only on far wider descriptors: tests/vocabulary/test_search_plan.py has those.
+    return {
+        name: hint for name, hint in offered(type(part)).items() if not is_part(hint) and name != "search"
+    }
 
 
 def same(first, second):

@@ -18,6 +18,7 @@ _COMMANDS = (
     "predict",
     "score",
     "features",
+    "explain",
     "cache",
 )  # each a function in the module of its name
 _USAGE = """\
@@ -28,6 +29,7 @@ lvsgls                                      the demo: a small sweep, with figure
        lvsgls predict MODEL IMAGE_OR_FOLDER... [output=FILE.csv] [function=FILE.py:NAME]
        lvsgls score MODEL ROOT [dataset.KEY=VALUE ...] [function=FILE.py:NAME]
        lvsgls features [MODEL] ROOT [KEY=VALUE ...] output=FILE.npz
+       lvsgls explain [MODEL] IMAGE [class=NAME] [output=DIR]
        lvsgls cache [clear]"""
 _EXAMPLES = """\
 examples:

@@ -28,7 +28,7 @@ from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.paths import expanded
 
 GROUPS = ("dataset", *registry.KINDS)
-_WHOLE = ("arguments", "class_weight")  # settings whose value is a dictionary
+_WHOLE = ("arguments", "class_weight", "names")  # settings whose value is a dictionary
 
 
 def _scenes_or_objects(scenes: Any, objects: Any, *, _root_: DictConfig) -> Any:
@@ -90,6 +90,10 @@ class Configs:
             return self.loader.load_configuration(name, [*overrides, *own], RunMode.RUN, from_shell=False)
         except UnicodeDecodeError as error:
             raise LvsglsError(f"A config file is not UTF-8 text: {error}") from error
+        except KeyError as error:
+            if isinstance(error, OmegaConfBaseException):
+                raise
+            raise LvsglsError(f"hydra.job.env_copy names {error}, which is not set.") from error
 
     def options(self, group: str) -> list[str]:
         if group not in self._options:

@@ -1,8 +1,10 @@
 """Hydra's flags that run nothing: --cfg, --info and --shell-completion."""
 
+import argparse
 import logging
 import os
 from collections.abc import Sequence
+from unittest.mock import patch
 
 from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
@@ -94,6 +96,16 @@ def show_info(kind: str, words: Sequence[str], folder: str | None) -> None:
             root.handlers[:] = handlers
 
 
+def _overrides_in(words: Sequence[str]) -> argparse.Namespace:
+    """Of a half-typed line. Hydra's own parser fails on Python 3.14."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("overrides", nargs="*")
+    for flags in (("-c", "--cfg"), ("-p", "--package"), ("-i", "--info"), ("-cd", "--config-dir")):
+        parser.add_argument(*flags, nargs="?")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    return parser.parse_known_intermixed_args(words)[0]
+
+
 def complete(words: Sequence[str], folder: str | None) -> None:
     """Install, remove or answer Hydra's tab completion."""
     with opened((), folder) as configs:
@@ -105,6 +117,7 @@ def complete(words: Sequence[str], folder: str | None) -> None:
             "completion", keys | {group: vars(each) for group, each in defaults.items()}
         )
         try:
-            hydra.shell_completion("completion", list(words))
+            with patch("hydra._internal.utils.get_args", _overrides_in):
+                hydra.shell_completion("completion", list(words))
         except ValueError as error:
             raise LvsglsError(f'{error}. To turn it on: eval "$(lvsgls -sc install=bash)"') from error

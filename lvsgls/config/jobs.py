@@ -124,10 +124,9 @@ class JobBuilder:
         if descriptor.name == "arrays" and holds_vectors(data["root"]):
             hints = {"encoder": "mean", "encoder.grid": 1}
         name = hints.get("encoder", _FALLBACKS["encoder"]) if given["encoder"] is None else given["encoder"]
-        if not (
-            isinstance(name, str) and hints.get("encoder") == name
-        ):  # they are for the encoder that it suggests
-            hints = {}
+        for_others = hints.pop("encoders", {})  # the plain hints are for the encoder that it suggests
+        if not isinstance(name, str) or hints.get("encoder") != name:
+            hints = dict(for_others.get(name, {})) if isinstance(name, str) else {}
         encoder, encoder_hints = self._part("encoder", name, data, suggested | hints | point)
 
         reached = self.parts.reached[start:]

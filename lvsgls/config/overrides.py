@@ -19,6 +19,21 @@ DELETED = object()  # the value of ~key
 _PLACES = ("dataset.root", "dataset.test_root")
 _TEXTS = ("output", "label", "dataset.pattern", "dataset.exclude", "dataset.table")
 _COLUMNS = ("dataset.path", "dataset.label", "dataset.group", "dataset.split", "dataset.fold")
+_PLOT_TEXTS = [
+    f"plot.{key}"
+    for key in (
+        "title",
+        "reference",
+        "names",
+        "order",
+        "xlabel",
+        "ylabel",
+        "xlim",
+        "ylim",
+        "positive",
+        "columns",
+    )
+]
 _CODE_KEY = re.compile(r"(^|\.)(descriptor|encoder|classifier|base|first|second|metric|function|_target_)$")
 _LIST_VALUED = ("channels", "weights", "select")
 _MOST_VALUES = 10_000
@@ -137,7 +152,7 @@ def _as_typed(key: str, text: str) -> list[Any] | None:
         and not re.fullmatch(r"[-\w.,\[\]]*", text)
         and not text.startswith(("[", "{"))
     )
-    if not (is_code or is_plot_text or key in (*_PLACES, *_TEXTS, *_COLUMNS, "plot.title", "plot.reference")):
+    if not (is_code or is_plot_text or key in (*_PLACES, *_TEXTS, *_COLUMNS, *_PLOT_TEXTS)):
         return None
     if key in _PLACES and _exists(text):
         return [Verbatim(text)]

@@ -63,7 +63,8 @@ class PartMaker:
                 else {k.removeprefix(f"{name}."): v for k, v in values.items() if k.startswith(f"{name}.")}
             )
             if inside and (owner.target or key == "arguments"):  # a dictionary, which `dotted` took apart
-                owner.settings[key] = nested(inside)
+                earlier = owner.settings[key] if isinstance(owner.settings[key], dict) else {}
+                owner.settings[key] = nested(dotted(earlier) | inside)
                 keys = [f"{name}.{inner}" for inner in inside]
             elif name in values:
                 if not is_part:
@@ -112,6 +113,8 @@ class PartMaker:
     def _bare(self, kind: str, given: Any, subject: str) -> tuple[Part, dict[str, Any]]:
         """The part under its defaults, and what else its config file states."""
         stated: dict[str, Any] = {}
+        if isinstance(given, str) and given not in self.configs.options(kind) and not given.endswith(".py"):
+            given = from_dotted(given)
         if isinstance(given, str) and not is_reference(given):
             if given not in self.configs.options(kind):
                 raise LvsglsError(
@@ -133,6 +136,7 @@ class PartMaker:
         name = code_name(code)
         if isinstance(source, str):
             source = target = anchored(str(source))
+            name = name if isinstance(code, type) else target.rpartition(":")[2]
         else:
             named = code.func if isinstance(code, partial) else code
             named = named if hasattr(named, "__qualname__") else type(named)
@@ -161,7 +165,13 @@ def with_targets(point: Point) -> Point:
         for key, value in point.items()
         if key.endswith(f".{TARGET}") and key.split(".")[-2] in holders
     }
-    kept = {key: value for key, value in point.items() if key not in targets}
+    # A function is always taken as a partial one, and settings always arrive as plain lists and dictionaries.
+    implied = {f"{holder}.{key}" for holder in holders for key in ("_partial_", "_convert_")}
+    kept = {
+        key: value
+        for key, value in point.items()
+        if key not in targets and ".".join(key.split(".")[-2:]) not in implied
+    }
     return kept | {key.removesuffix(f".{TARGET}"): value for key, value in targets.items()}
 
 

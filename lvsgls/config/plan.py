@@ -94,13 +94,21 @@ def make_plan(
     options = RunOptions(**{each.name: run[each.name] for each in fields(RunOptions)})
     check_settings(options)
     plot = PlotOptions(**{each.name: run[f"plot.{each.name}"] for each in fields(PlotOptions)})
+    if plot.order is None and (labels := [row["label"] for row in rows if isinstance(row.get("label"), str)]):
+        plot.order = (
+            list(dict.fromkeys(label for label in labels if any(job.label == label for job in jobs))) or None
+        )
     # An experiment's other plot options give way to what is typed, but a metric that does not exist is a mistake.
     check_plot_options(PlotOptions(metric=plot.metric), [{"study": name} for name in STUDIES])
     return Plan(jobs, options, plot, typed_plot_keys, config, is_multirun, overrides)
 
 
 def with_targets_in(axes: Axes) -> Axes:
+    for kind in registry.KINDS:  # one part may be given as a dictionary, as in a config file
+        if len(axes.get(kind, ())) == 1 and isinstance(axes[kind][0], dict):
+            axes = {key: [value] for key, value in dotted(axes.pop(kind)[0], f"{kind}.").items()} | axes
     points = {key: [with_targets({key: value}) for value in values] for key, values in axes.items()}
+    points = {key: each for key, each in points.items() if each[0]}
     return {
         next(iter(each[0])): [value for point in each for value in point.values()] for each in points.values()
     }

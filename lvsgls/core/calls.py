@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
@@ -40,7 +41,11 @@ def keyword_defaults(code: Any, inputs: int) -> dict[str, Any]:
     if is_function(code):
         return _named_parameters(code, inputs)
     if isinstance(code, type):
-        return _named_parameters(code, 0)
+        defaults = _named_parameters(code, 0)
+        made = (
+            [field for field in fields(code) if callable(field.default_factory)] if is_dataclass(code) else []
+        )
+        return defaults | {field.name: field.default_factory() for field in made if field.name in defaults}  # type: ignore[misc]
     if hasattr(code, "get_params"):
         return code.get_params()
     names = _named_parameters(type(code), 0)

@@ -11,6 +11,7 @@ import inspect
 import sys
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import pairwise
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -130,9 +131,12 @@ class _Hasher:
         for body in bodies:
             constants = [each for each in body.co_consts if not isinstance(each, CodeType)]
             self.add([body.co_code, body.co_names, body.co_varnames, constants])
-        cells = [cell.cell_contents for cell in code.__closure__ or ()]
-        used = {} if is_library_code(code) else _used(code.__globals__, _globals_read(bodies))
-        self.add([code.__defaults__, code.__kwdefaults__, cells, used, _imported(bodies)], names)
+        cells = zip(code.__code__.co_freevars, code.__closure__ or (), strict=True)
+        visible = ({} if is_library_code(code) else code.__globals__) | {
+            name: cell.cell_contents for name, cell in cells
+        }
+        used = _used(visible, _variables_read(bodies, visible))
+        self.add([code.__defaults__, code.__kwdefaults__, used, _imported(bodies)], names)
 
     def _add_object(self, value: Any) -> None:
         """By what pickle would store, or by its type if it is a tool such as a lock or a logger."""
@@ -162,19 +166,19 @@ def _used(namespace: dict[str, Any], names: frozenset[str]) -> dict[str, Any]:
     return {name: namespace[name] for name in sorted(names) if name in namespace and name != "__builtins__"}
 
 
-def _operands(bodies: list[CodeType], *operations: str) -> frozenset[str]:
-    steps = (step for body in bodies for step in dis.get_instructions(body))
-    return frozenset(step.argval for step in steps if step.opname in operations)
-
-
-def _globals_read(bodies: list[CodeType]) -> frozenset[str]:
-    return _operands(bodies, "LOAD_GLOBAL", "LOAD_NAME")
+def _variables_read(bodies: list[CodeType], visible: dict[str, Any]) -> frozenset[str]:
+    """The globals and closed-over variables that a function reads. A list that it only appends to is a log."""
+    loads = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF", "LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF")
+    steps = (pair for body in bodies for pair in pairwise(dis.get_instructions(body)))
+    uses = ((step.argval, following.argval) for step, following in steps if step.opname in loads)
+    return frozenset(name for name, use in uses if not (type(visible.get(name)) is list and use == "append"))
 
 
 def _imported(bodies: list[CodeType]) -> list[ModuleType]:
     """The modules that a function imports when it runs."""
     modules = []
-    for name in sorted(filter(None, _operands(bodies, "IMPORT_NAME"))):
+    steps = (step for body in bodies for step in dis.get_instructions(body))
+    for name in sorted({step.argval for step in steps if step.opname == "IMPORT_NAME" and step.argval}):
         with suppress(ImportError):
             modules.append(importlib.import_module(name))
     return modules

@@ -28,6 +28,7 @@ class _Run(NamedTuple):
 
 _loading = threading.RLock()
 _runs: dict[Path, _Run] = {}
+_versions: Sources = {}  # of each file, as it was when last run
 _origins: dict[int, tuple[Any, Sources]] = {}  # by id; holding the object keeps its id from being reused
 
 
@@ -117,8 +118,11 @@ def _current(file: Path, root: Path, name: str | None) -> tuple[ModuleType, Sour
         if str(root) not in sys.path:  # as when Python runs it, it may import its neighbours
             sys.path.append(str(root))
         importlib.invalidate_caches()
-        _runs[file] = _Run(root, sources, importlib.import_module(name) if name else _executed(file))
-    return _runs[file].module, sources
+        module = importlib.import_module(name) if name else _executed(file)
+        sources = imported_sources(file, root) | sources  # it may have added to the path
+        _runs[file] = _Run(root, dict(sorted(sources.items())), module)
+        _versions.update(sources)
+    return _runs[file].module, _runs[file].sources
 
 
 def _executed(file: Path) -> ModuleType:
@@ -127,6 +131,8 @@ def _executed(file: Path) -> ModuleType:
     with suppress(ImportError, ValueError):
         spec = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
     is_own = spec and spec.origin and Path(spec.origin).resolve() == file
+    if is_own and file.stem in sys.modules:  # the user imported it, and `_forget` found it unchanged
+        return sys.modules[file.stem]
     module = ModuleType(file.stem if is_own else f"user_{digest_values(str(file))[:8]}")
     module.__file__ = str(file)
     sys.modules[module.__name__] = module
@@ -146,14 +152,24 @@ def _loaded_files() -> Mapping[str, Path]:
 
 
 def _forget(sources: Sources) -> None:
-    """Make Python import these files afresh. Its bytecode would miss an edit within one second."""
+    """Make Python import these files afresh, if any of them may have been edited since it did."""
+    import psutil
+
+    def may_be_stale(path: Path) -> bool:
+        if path in _versions:
+            return _versions[path] != sources[path]
+        return path.stat().st_mtime > psutil.Process().create_time() - 1
+
     names = {path.name for path in sources}
-    for name, path in _loaded_files().items():
-        if path.name in names and path.resolve() in sources:
-            del sys.modules[name]
-    for path in sources:
+    loaded = {name: path.resolve() for name, path in _loaded_files().items() if path.name in names}
+    loaded = {name: path for name, path in loaded.items() if path in sources}
+    for name in loaded if any(map(may_be_stale, loaded.values())) else ():
+        del sys.modules[name]
+    for path in sources:  # bytecode knows its source's time only to the second
         with suppress(OSError):
-            Path(importlib.util.cache_from_source(str(path))).unlink()
+            compiled = Path(importlib.util.cache_from_source(str(path)))
+            if compiled.stat().st_mtime < path.stat().st_mtime + 2:
+                compiled.unlink()
 
 
 def _check_neighbours(root: Path, sources: Sources) -> None:

@@ -2,8 +2,9 @@
 
 import re
 import site
+import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -39,10 +40,12 @@ def _imported_names(text: bytes) -> list[str]:
     return [name.decode() for name in dict.fromkeys(names) if name]
 
 
-def _files(name: str, importer: Path, root: Path) -> Iterator[Path]:
+def _files(name: str, importer: Path, roots: Sequence[Path]) -> Iterator[Path]:
     """The files that importing `name` runs: each package on the way, and the module."""
     dots = len(name) - len(name.lstrip("."))
-    place = importer.parents[min(dots, len(importer.parents)) - 1] if dots else root
+    top = name.partition(".")[0]
+    holders = (root for root in roots if (root / f"{top}.py").is_file() or (root / top).is_dir())
+    place = importer.parents[min(dots, len(importer.parents)) - 1] if dots else next(holders, roots[0])
     for step in filter(None, name.split(".")):
         place /= step
         yield from (path for path in (place / "__init__.py", place.with_suffix(".py")) if path.is_file())
@@ -51,20 +54,31 @@ def _files(name: str, importer: Path, root: Path) -> Iterator[Path]:
 
 
 def imported_sources(file: Path, root: Path) -> Sources:
-    """A file and all that it imports from the folder `root`, also inside functions."""
+    """A file and all that it imports from `root` or the user's other folders on the path, also inside functions."""
+    roots = [
+        root,
+        *(Path(folder).resolve() for folder in sys.path if not is_installed(Path(folder).resolve())),
+    ]
     sources, pending = Sources(), [file]
     while pending:
         if (path := pending.pop()) not in sources:
             text = path.read_bytes()
             sources[path] = digest(text)
-            pending += [found for name in _imported_names(text) for found in _files(name, path, root)]
+            pending += [
+                found
+                for name in _imported_names(text)
+                for found in _files(name, path, roots)
+                if not is_installed(found)
+            ]
     return dict(sorted(sources.items()))
 
 
 @cache
 def _own_module(name: str) -> tuple[str, list[str]]:
-    text = (_PACKAGE.parent / f"{name.replace('.', '/')}.py").read_bytes()
-    return digest(text), [found.decode() for found in re.findall(rb"from (lvsgls\.\w+\.\w+) import", text)]
+    place = _PACKAGE.parent.joinpath(*name.split("."))
+    files = sorted(place.glob("*.py")) if place.is_dir() else [place.with_suffix(".py")]
+    text = b"".join(file.read_bytes() for file in files)
+    return digest(text), [found.decode() for found in re.findall(rb"from (lvsgls(?:\.\w+){2,}) import", text)]
 
 
 @cache

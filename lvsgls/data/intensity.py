@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lvsgls.core.arrays import Array, Floats
-from lvsgls.core.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.parallel import parallel_map
 from lvsgls.data.conversion import Intensity
 from lvsgls.data.listing import counted
@@ -24,6 +24,7 @@ _SORTED_PIXELS = 1 << 16  # of each image, roughly
 _STRAY_PIXELS = 2e-4  # the share of an image's values that is ignored at each end
 _USUAL_IMAGES = 0.9  # the share of images whose range tells which others are far out
 _SATURATED_IMAGES = 0.05  # if this share of images ends at one value, that is the limit of the scale
+_DARK = 0.25
 _SLACK = 0.02  # the share of the range that may be clipped to reach a rounder value
 
 
@@ -47,6 +48,17 @@ def learn_intensity(sources: Sequence[Source], cache: "Cache | None" = None) -> 
             intensity[kind] = [0.0, 1.0] if plain else _levels(lows, highs, kind == "integer")
             needed |= not plain
     return intensity if needed else None
+
+
+def check_not_dark(sources: Sequence[Source]) -> None:
+    """For a model with no scale: refuse deep images that use so few of their bits that they would be black."""
+    deep = [source for source in sources if source.header.kind == "integer"]
+    with suppress(Unreadable):  # they are named when they are described
+        if deep and 0 < max(source.load(64).max() for source in deep[:: -(-len(deep) // 32)]) <= _DARK:
+            raise LvsglsError(
+                f"The model learned from 8-bit images, but {deep[0].name} and others of more bits use only the "
+                "lowest quarter of their range, as 12-bit data does. Save them in 8 bits, or train on such images."
+            )
 
 
 def load_for_display(source: Source, max_side: int | None = None, color: bool = False) -> Floats:

@@ -1,6 +1,5 @@
 """One input, whether a file or an array in memory: its name, the digest of its content, and its pixels."""
 
-import hashlib
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 from PIL import Image
 
 from lvsgls.core.arrays import Array, Floats, as_descriptor_grid
@@ -17,12 +15,12 @@ from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.parallel import parallel_map
 from lvsgls.core.paths import expanded
 from lvsgls.data.conversion import Intensity, as_image, check_image
+from lvsgls.data.file_hashes import hash_file
 from lvsgls.data.images import read_header, read_image, read_samples
 from lvsgls.data.listing import ARRAY_SUFFIX, counted, list_folder, printable, unread_note
 from lvsgls.data.resizing import shrink
 from lvsgls.data.samples import Header, pixel_kind
 
-_HASHED_WHOLE = 1 << 24  # bytes; larger files are hashed piece by piece
 _CHECKED_SIDE = 300  # checking a large JPEG at reduced size still passes over all its bytes
 
 
@@ -106,12 +104,7 @@ class Source:
     def _hash_file(self) -> tuple[str, tuple[int, int]]:
         assert self.path is not None
         try:
-            with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
-                status = os.fstat(file.fileno())
-                stamp = status.st_size, status.st_mtime_ns
-                if status.st_size <= _HASHED_WHOLE:
-                    return digest(file.readall()), stamp
-                return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest(), stamp  # type: ignore[arg-type]
+            return hash_file(self.path)
         except OSError as error:
             raise Unreadable(f"Cannot read {self.path}: {error.strerror}") from error
 

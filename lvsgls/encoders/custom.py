@@ -1,5 +1,6 @@
 """A user's plain function, callable class or scikit-learn transformer as an encoder."""
 
+import inspect
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
@@ -35,7 +36,8 @@ class CustomEncoder(Wrapper, Encoder):
 
     def learn_from(self, samples: Sequence[Floats], labels: ArrayLike | None, seed: int) -> None:
         self.fitted_ = seeded(deepcopy(self.instance()), seed)
-        self.fitted_.fit(list(samples), labels)
+        takes_labels = len(inspect.signature(self.fitted_.fit).parameters) > 1
+        self.fitted_.fit(list(samples), *[labels] * takes_labels)
 
     def encode(self, descriptors: Floats) -> Floats:
         code = self.fitted_ if hasattr(self, "fitted_") else self.instance()

@@ -18,6 +18,7 @@ from lvsgls.core.meter import stage
 from lvsgls.core.parallel import chunks, serial_blas, threads
 from lvsgls.core.registry import KINDS
 from lvsgls.data.copies import find_copies
+from lvsgls.data.intensity import check_not_dark
 from lvsgls.data.sources import as_sources
 from lvsgls.pipeline.batch import Batch, Reducer
 from lvsgls.pipeline.channel import Channel
@@ -112,6 +113,10 @@ class ImageModel(Component):
         check_is_fitted(self)
         if not (sources := as_sources(X)):
             raise LvsglsError("There are no images.")
+        # A model of format 1 has neither a scale nor training keys, whatever it was trained on.
+        has_no_scale = any(not (each.reads_arrays or each.intensity_) for each in self.channels_)
+        if has_no_scale and len(getattr(self, "training_keys_", [None])):
+            check_not_dark(sources)
         reducers = getattr(self, "_reducers", None) or [
             channel.reducer_ and Reducer(channel.reducer_) for channel in self.channels_
         ]

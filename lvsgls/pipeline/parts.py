@@ -28,6 +28,11 @@ _METHODS = {
     "encoder": ("__call__", "transform"),
     "classifier": ("__call__", "fit"),
 }
+_OUTER = {
+    "descriptor": ("__call__",),
+    "encoder": ("fit", "transform", "fit_transform"),
+    "classifier": ("fit", "predict", "predict_proba", "decision_function"),
+}
 
 
 def located(kind: str, given: Any) -> tuple[Any, Any]:
@@ -41,12 +46,14 @@ def component_class(kind: str, code: Any) -> type[Component] | None:
     """The code's class if that is built on this kind's base; None if the code needs a wrapper."""
     cls = code if isinstance(code, type) else type(code)
     if issubclass(cls, BASES[kind]):
-        return cls
+        # The pipeline calls a component's inner methods, so one that changes the outer ones is used through those.
+        authors = [base for base in cls.__mro__ if not base.__module__.startswith(("lvsgls.", "sklearn."))]
+        return None if any(method in vars(base) for base in authors for method in _OUTER[kind]) else cls
     if issubclass(cls, Component) or not any(method in dir(cls) for method in _METHODS[kind]):
         what = f"{code_name(code)}" if callable(code) or isinstance(code, Component) else repr(code)
         raise LvsglsError(
             f"{what} is not valid as {'an' if kind == 'encoder' else 'a'} {kind}: give its name, "
-            f"a function, or a class built on lvsgls.{BASES[kind].__name__}."
+            f"a function, or a class as help(lvsgls.{BASES[kind].__name__}) and docs/own-parts.md describe."
         )
     return None
 
@@ -57,10 +64,8 @@ def default_settings(kind: str, code: Any, subject: str = "scenes") -> dict[str,
     if cls is None:
         return _WRAPPERS[kind].defaults(code)
     values = keyword_defaults(cls, 0) if code is cls else code.get_params(deep=False)
-    for key, field in cls.__dataclass_fields__.items() if code is cls else ():  # type: ignore[attr-defined]
-        if key in values and callable(field.default_factory):
-            values[key] = field.default_factory()
-        if key in values and subject == "objects" and (other := about(cls, key).for_objects):
+    for key in values if code is cls else ():
+        if subject == "objects" and (other := about(cls, key).for_objects):
             values[key] = other[0]
     return {key: value for key, value in values.items() if not about(cls, key).internal}
 

@@ -43,5 +43,7 @@ def _trusted_types(data: bytes) -> list[str]:
         is_inside = module.startswith("sklearn.") and "externals" not in module and "__" not in module
         found = getattr(import_module(module), last, None) if is_inside else None
         if not (isinstance(found, type) and found.__module__ == module):
-            raise LvsglsError(f"it holds {name}, which is no class of scikit-learn's.")
+            raise LvsglsError(
+                f"it holds {name}, which is no class of scikit-learn's. Make that step a part of its own."
+            )
     return names

@@ -50,6 +50,9 @@ class Classification(Study):
         arrays = predictions(model, dataset, split.test, with_thumbnails=record.trial == 0)
         record.metrics |= trial_metrics(arrays) | model_sizes(model)
         record.chosen = model.chosen() | record.chosen
+        parts = [pair for each in job.candidates() for pair in each.named_parts().items()]
+        if titles := {key: title for prefix, part in parts for key, title in part.titles(prefix).items()}:
+            record.data = record.data | {"titles": titles}
         return Outcome(arrays | weight_maps(model), model)
 
     def fitted(

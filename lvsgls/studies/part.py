@@ -1,5 +1,6 @@
 """A descriptor, encoder, classifier or distance as a job holds it: where its code is, and its settings."""
 
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import PurePath
@@ -11,7 +12,9 @@ from lvsgls.core.calls import code_name, is_function
 from lvsgls.core.digests import digest_values
 from lvsgls.core.fingerprints import fingerprint
 from lvsgls.core.references import is_reference
+from lvsgls.core.settings import about
 from lvsgls.pipeline.parts import as_component, component_class, located
+from lvsgls.studies.naming import typed
 
 TARGET = "_target_"
 _JOINED = ("base", "metric")  # inner parts whose settings stand beside their owner's
@@ -31,6 +34,12 @@ def as_plain(value: Any) -> Any:
         return {str(key): as_plain(item) for key, item in value.items()}
     if isinstance(value, PurePath):
         return str(value)
+    if (
+        hasattr(value, "get_params")
+        and not isinstance(value, type)
+        and re.fullmatch(r"[\w.]+\([^<(\n]{0,60}\)", repr(value))
+    ):
+        return repr(value)  # short, and so complete
     return f"{code_name(value)} {(fingerprint(value) or '')[:6]}".strip()
 
 
@@ -94,6 +103,23 @@ class Part:
             elif with_idle or key not in owner.idle:
                 columns[f"{prefix}.{name}"] = as_plain(value)
         return columns
+
+    def titles(self, prefix: str) -> dict[str, str]:
+        """The readable names that a user's classes declare, which a report cannot load, by column or column=value."""
+        titles = {}
+        for name, (owner, key) in ({"": (self, "")} | self.slots()).items():
+            part, column = owner.settings.get(key, owner), f"{prefix}.{name}".rstrip(".")
+            if isinstance(part, Part) and (cls := part._own_class()) and vars(cls).get("title"):
+                titles[f"{column}={part.name}"] = cls.title
+            if key and (cls := owner._own_class()) and (declared := about(cls, key)).title:
+                titles |= {column: declared.title} | {
+                    f"{column}={typed(value)}": title for value, title in declared.values.items()
+                }
+        return titles
+
+    def _own_class(self) -> Any:
+        is_own = self.target and self.kind != "distance"
+        return is_own and component_class(self.kind, located(self.kind, self.source)[1])
 
     def outside_code(self) -> dict[str, Any]:
         """The user's code that it runs, as references or objects, under the names that `Job.inputs` gives them."""

@@ -33,6 +33,17 @@ def _complete_channel(settings: dict[str, Any], descriptor: str, encoder: str) -
         settings[f"{descriptor}.channel_axis"] = "auto"
     if settings.get(encoder) == "fisher":
         settings.setdefault(f"{encoder}.intra", False)
+    if settings.get(encoder) == "lsc":  # every search was exact, as "auto" still is for narrow descriptors
+        settings[f"{encoder}.search"] = "auto" if _is_narrow(settings, descriptor) else "exact"
     # The descriptor's number of scales was used in place of `layers`, whose default was recorded.
     if name in _SCALES and settings.get(f"{encoder}.layers") == 1:
         settings[f"{encoder}.layers"] = len(settings[f"{descriptor}.{_SCALES[name]}"])
+
+
+def _is_narrow(settings: dict[str, Any], descriptor: str) -> bool:
+    """Whether the descriptor is known to have under 144 dimensions."""
+    if settings[descriptor] != "lvs":
+        return settings[descriptor] in ("sift", "sift_cell", "hog", "color_statistics")
+    size, rule, kind = (settings[f"{descriptor}.{name}"] for name in ("size", "rule", "type"))
+    pairs = {"A": 2 * size * (size - 1), "B": (4 * size - 2) * (size - 1), "C": size**2 * (size**2 - 1) // 2}
+    return pairs.get(str(rule), 144) * {"A": 1, "B": 4, "C": 16}.get(str(kind), 144) < 144

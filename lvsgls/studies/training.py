@@ -4,6 +4,7 @@ import numpy as np
 
 from lvsgls.core.arrays import Array
 from lvsgls.data.dataset import Dataset
+from lvsgls.data.ordering import in_stable_order
 from lvsgls.data.sources import Source
 from lvsgls.data.splits import units
 from lvsgls.pipeline.model import ImageClassifier
@@ -17,4 +18,4 @@ def training_set(dataset: Dataset, rows: Array) -> tuple[list[Source], Array, Ar
 
 
 def fit_on(model: ImageClassifier, dataset: Dataset, rows: Array) -> ImageClassifier:
-    return model.fit(*training_set(dataset, rows))
+    return model.fit(*training_set(dataset, in_stable_order(dataset, rows)))

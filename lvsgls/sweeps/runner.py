@@ -16,6 +16,7 @@ from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.meter import metered
 from lvsgls.core.parallel import side_by_side
+from lvsgls.core.validation import is_balanced
 from lvsgls.data.dataset import Dataset, load_dataset
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import check_readable
@@ -24,7 +25,8 @@ from lvsgls.pipeline.checks import check_can_be_saved
 from lvsgls.storage.cache import Cache, NoCache
 from lvsgls.studies.budget import Budget
 from lvsgls.studies.job import Job
-from lvsgls.studies.records import Record, job_name, read_record, write_record
+from lvsgls.studies.records import Record, read_record, write_record
+from lvsgls.sweeps.earlier_jobs import EarlierJobs
 
 
 @cache
@@ -46,7 +48,7 @@ class Runner:
     _splits: dict[Any, list[Split]] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
     _records: dict[Job, list[Record]] = field(default_factory=dict)
-    _earlier_jobs: list[Record] | None = None
+    _earlier_jobs: EarlierJobs | None = None
 
     def dataset(self, job: Job) -> Dataset:
         """The job's data, listed and hashed once for all jobs."""
@@ -80,7 +82,9 @@ class Runner:
         A finished one is read once. Any other may yet be written, by any process.
         """
         if job not in self._records:
-            (folder, settings), inputs = self._home(job), job.inputs(self.dataset(job))
+            self._earlier_jobs = self._earlier_jobs or EarlierJobs(self.output)
+            inputs = job.inputs(self.dataset(job))
+            folder, settings, inputs = self._earlier_jobs.home(job, inputs, partial(self._is_balanced, job))
             folds = [split.fold for split in self.splits(job, 0)]
             blanks = [
                 Record(settings, trial, inputs, "missing", fold=fold)
@@ -96,25 +100,8 @@ class Runner:
         ]
         return self._records[job]
 
-    def _home(self, job: Job) -> tuple[str, dict[str, Any]]:
-        """The job's folder and settings. Format 1 recorded idle settings too, and such a job is continued."""
-        if self._earlier_jobs is None:
-            firsts = (
-                next(folder.glob("trial-*.json"), None) for folder in sorted(self.output.glob("jobs/*"))
-            )
-            records = filter(None, map(read_record, filter(None, firsts)))
-            self._earlier_jobs = [
-                each
-                for each in records
-                if each.location and each.location.parent.name != job_name(each.settings)
-            ]
-        settings = job.settings()
-        for record in self._earlier_jobs:
-            stored = record.settings
-            agrees = all(key in stored and stored[key] == value for key, value in settings.items())
-            if record.location and agrees and stored.keys() <= job.all_settings().keys():
-                return record.location.parent.name, stored
-        return job_name(settings), settings
+    def _is_balanced(self, job: Job) -> bool:
+        return is_balanced(self.dataset(job).labels[self.splits(job, 0)[0].train])
 
     def model_path(self, job: Job) -> Path | None:
         """Where the job's model goes, if one is wanted."""

@@ -82,10 +82,11 @@ def test_a_users_function_may_use_numbas_cache(tmp_path):
         assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=False).returncode == 0
 
 
-def test_a_function_that_fails_on_the_test_image_is_told_so(cli):
-    Path("small.py").write_text("def describe(image): return image.reshape(48, 48, 1)")
-    outcome = cli("dataset.root=pictures descriptor=custom descriptor.function=small.py:describe")
-    assert "test image of 256 x 256" in outcome.err
+def test_a_function_may_take_images_of_one_size_only(cli):
+    Path("small.py").write_text("def describe(image): return image[: 48 // (len(image) < 99), :, None]")
+    line = "dataset.root=pictures descriptor=custom descriptor.function=small.py:describe report=false"
+    assert cli(f"{line} dataset.min_side=null").code == 0
+    assert "The descriptor describe failed: ZeroDivisionError" in cli(line).err
 
 
 def test_cache_shows_and_clears_only_its_own_files(sweep, cli, monkeypatch):

@@ -150,3 +150,23 @@ def test_score_takes_a_set_with_other_classes(sweep, cli):
     assert "does not know z" in outcome.err
     assert "50.0" in outcome.out
     assert "trained on all of these" in cli("score out pictures").err
+
+
+def test_a_given_split_scores_alike_at_any_depth_and_an_8_bit_model_refuses_dark_twins(cli):
+    for number in range(60):
+        image = stripes(number % 3, number, noise=1.5)
+        for root, pixels in (
+            ("plain", image),
+            ("full", image * np.uint16(257)),
+            ("dark", image * np.uint16(16)),
+        ):
+            tifffile.imwrite(
+                place(f"../{root}/{('train', 'test')[number % 2]}/{number % 3}/{number}.tif"), pixels
+            )
+    line = "descriptor=hog encoder.grid=2 dataset.min_side=null report=false save_model=true"
+    plain, full = (
+        lvsgls.sweep(*line.split(), dataset__root=root, output=f"{root}_out") for root in ("plain", "full")
+    )
+    pd.testing.assert_frame_equal(plain.filter(regex="chosen|accuracy"), full.filter(regex="chosen|accuracy"))
+    assert cli("predict plain_out full/test").code == 0
+    assert "lowest quarter of their range" in cli("predict plain_out dark/test").err

@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 
 from lvsgls.core.digests import digest
 from lvsgls.core.errors import LvsglsError, Unreadable
-from lvsgls.data import sources as module
 from lvsgls.data.images import read_image
 from lvsgls.data.sources import Mirrored, Source, as_sources, check_readable, find_images
 
@@ -77,7 +76,7 @@ def test_an_arrays_digest_follows_its_values_shape_and_type():
 
 
 def test_large_files_have_the_same_digest(pets, monkeypatch):
-    monkeypatch.setattr(module, "_HASHED_WHOLE", 10)
+    monkeypatch.setattr("lvsgls.data.file_hashes._HASHED_WHOLE", 10)
     assert Source(pets / "cat/0.png").digest == digest((pets / "cat/0.png").read_bytes())
 
 

@@ -272,3 +272,57 @@ def test_check_part_passes_good_parts(name):
 def test_check_part_names_the_fault(part, kind, message):
     with pytest.raises(LvsglsError, match=message):
         lvsgls.check_part(part, kind)
+
+
+class Flat(lvsgls.HOG):
+    def __call__(self, image):
+        return 0 * super().__call__(image) + 1
+
+
+class Blank(lvsgls.Mean):
+    def transform(self, X):
+        return np.ones((len(X), 3))
+
+
+class Stubborn(lvsgls.LDA):
+    def predict(self, X):
+        return np.repeat(self.classes_[0], len(X))
+
+
+@pytest.mark.parametrize("part", [{"descriptor": Flat}, {"encoder": Blank}, {"classifier": Stubborn}])
+def test_a_subclass_that_changes_an_outer_method_is_run_through_it(part):
+    results = lvsgls.sweep(**{"descriptor": "hog", "encoder": "mean"} | part, **SMALL)
+    assert results.accuracy[0] == pytest.approx(100 / 3)
+
+
+def test_a_helper_in_another_folder_counts_and_a_log_does_not(sweep):
+    Path("common").mkdir()
+    Path("far.py").write_text(
+        "import sys\nsys.path.append('common')\nfrom sizes import N\ndef encode(d): return d[0, 0, :N]"
+    )
+    for size in (2, 3):
+        Path("common/sizes.py").write_text(f"N = {size}")
+        assert sweep("descriptor=hog encoder=far.py:encode").dimension.tolist() == [size]
+    del sys.modules["sizes"]
+    calls = []
+
+    def logged(image):
+        calls.append(1)
+        return image[..., None]
+
+    lvsgls.sweep(descriptor=logged, encoder="mean", **SMALL)
+    before = len(calls)
+    lvsgls.sweep(descriptor=logged, encoder="mean", classifier="svm", **SMALL)
+    assert len(calls) == before
+
+
+def test_declared_titles_are_recorded_and_a_nested_target_sweeps():
+    bagging = {
+        "_target_": "sklearn.ensemble.BaggingClassifier",
+        "estimator": {"_target_": "sklearn.svm.SVC", "C": 2},
+    }
+    results = lvsgls.sweep(
+        "classifier.estimator.C=3,9", descriptor="mine.py:Blocks", classifier=bagging, **SMALL
+    )
+    assert results["classifier.estimator"].tolist() == ["SVC(C=3)", "SVC(C=9)"]
+    assert results["data.titles"][0] == '{"descriptor.side":"Side"}'
