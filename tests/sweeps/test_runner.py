@@ -93,7 +93,7 @@ def test_a_finished_job_is_built_once_and_its_records_are_read_once(make_job, tm
     monkeypatch.setattr(runner_module, "read_record", lambda path: calls.append("read") or read(path))
     runner, job = Runner(tmp_path / "out"), make_job(["descriptor=hog"], trials=2)
     assert all(runner.is_finished(job) for _ in range(3))
-    assert sorted(calls) == ["model", "read", "read", "read"]  # one tells the format of its folder
+    assert calls == ["model", "read", "read"]
 
 
 def test_one_jobs_crash_in_a_shared_pass_fails_that_job_alone(make_job, tmp_path, monkeypatch):
