@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import unknown_choice
@@ -109,12 +109,11 @@ def draw_cost(
         )
     if len(members) and (span := spent[members].max() / spent[members].min()) > 10:
         ax.set_xscale("log")
-        ax.xaxis.set_major_locator(
-            LogLocator(subs=(1, 3) if span < 300 and lettering.size_of(ax)[0] > 2 else (1,), numticks=5)
-        )
         ax.xaxis.set_minor_locator(NullLocator())
+        ticks: Locator = LogLocator(subs=(1, 3) if span < 300 else (1,), numticks=7)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4 if lettering.size_of(ax)[0] > 2 else 2, steps=[1, 2, 5, 10]))
+        ticks = MaxNLocator("auto", steps=[1, 2, 5, 10])
+    ax.xaxis.set_major_locator(lettering.SpacedTicks(ticks))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     name = str(cost.name)
     label = "Time per trial (s)" if name == "time" else sweep.names.metric(metric_named(name, [name]))

@@ -139,11 +139,13 @@ def _plot(kind: Kind, sweep: Sweep, positive: str | None, ax: Axes | None) -> Ax
     return plot.ax
 
 
-def curves_of(kind: Kind, sweep: Sweep, members: Array, positive: str | None) -> Curves | None:
+def curves_of(
+    kind: Kind, sweep: Sweep, members: Array, positive: str | None, most: int = MOST_CURVES
+) -> Curves | None:
     """Those of the best of these configurations that saved their scores."""
     labels, areas, heights, chances = [], [], [], []
     positive = None if positive is None else str(positive)
-    for configuration in members[np.isin(members, sweep.ranked(members)[:MOST_CURVES])]:
+    for configuration in members[np.isin(members, sweep.ranked(members)[:most])]:
         curves, own_areas = [], []
         for arrays in trial_arrays(
             sweep, configuration, ["classes", "truth", "predicted", "log_odds", "margin"]

@@ -14,7 +14,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting import captions, lettering, prediction_plots as plots
 from lvsgls.reporting.captions import caption
 from lvsgls.reporting.cost_plots import cost_marks, costs, draw_cost
-from lvsgls.reporting.curve_plots import KINDS, curves_of, draw_curves
+from lvsgls.reporting.curve_plots import KINDS, MOST_CURVES, curves_of, draw_curves
 from lvsgls.reporting.difference_plots import ablation_rows, draw_differences, effect_rows
 from lvsgls.reporting.layout import Layout, choose_layout, levels
 from lvsgls.reporting.lettering import Entries
@@ -35,9 +35,9 @@ from lvsgls.reporting.sweep_plots import (
 from lvsgls.reporting.sweeps import Sweep
 
 MOST_DATA_SETS = 4
-_MOST_PANELS, _MOST_HEAT_MAPS, _MOST_DIFFERENCES = 24, 6, 48
+_MOST_PANELS, _MOST_HEAT_MAPS, _MOST_DIFFERENCES = 20, 6, 48
 _TALLEST = 8.0  # inches: with its caption, a figure fits a page
-_LEAST_PANEL = 1.35, 1.0  # with its words
+_LEAST_PANEL = 1.35, 1.3  # with its words
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def _columns(panels: int, most: int, period: int = 1) -> int:
 
 
 def _panel_height(width: float, columns: int, rows: int) -> float:
-    return min(np.clip(0.72 * (width / columns - 0.5), 1.4, 3), _TALLEST / rows - 0.45)
+    return min(np.clip(0.72 * (width / columns - 0.5), 1.4, 3), _TALLEST / rows - 0.55)
 
 
 def _marked(title: str | None, sweep: Sweep) -> str:
@@ -254,8 +254,9 @@ def _heat_maps(name: str, sweep: Sweep, layout: Layout, options: PlotOptions) ->
 
 
 def _costs(sweep: Sweep, measured: pd.DataFrame, options: PlotOptions) -> Exhibit:
+    width = _width(options, measured.shape[1] > 1)
+    measured = measured.iloc[:, : _grid(options, width)[0]]
     columns = measured.shape[1]
-    width = _width(options, columns > 1)
     data_sets = sweep.members()[: min(MOST_DATA_SETS, _grid(options, width)[1])]
     marks = cost_marks(sweep, sweep.method_keys)
     sheet = Sheet(
@@ -387,7 +388,8 @@ _Made = tuple[Sheet, Entries, str, pd.DataFrame] | None  # the text is the capti
 
 
 def _curves(name: str, sweep: Sweep, members: Array, options: PlotOptions) -> _Made:
-    if not (curves := curves_of(KINDS[name], sweep, members, options.positive)):
+    most = min(MOST_CURVES, int(1.7 * (options.height or _TALLEST)))  # each takes a line of the legend
+    if not (curves := curves_of(KINDS[name], sweep, members, options.positive, most)):
         return None
     width = _width(options)
     sheet = Sheet(1, 1, width, options.height, min(0.8 * (width - 0.5), 3))

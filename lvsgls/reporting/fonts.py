@@ -1,5 +1,8 @@
 """Measuring and wrapping text, and finding a font for scripts that the usual one lacks."""
 
+import atexit
+import shutil
+import tempfile
 from contextlib import suppress
 from functools import cache, lru_cache
 
@@ -11,6 +14,32 @@ from matplotlib.textpath import text_to_path
 
 from lvsgls.reporting.markup import printable
 
+_USUAL, _TRIMMED = "DejaVu Sans", "DejaVuSans-Trimmed"
+_COMMON = "".join(map(chr, range(32, 127))) + "±·→↑…⁻\N{MINUS SIGN}\N{EN DASH}\N{MULTIPLICATION SIGN}"
+
+
+@cache
+def quick_families() -> list[str]:
+    """matplotlib's font, led by a copy of only its common characters.
+
+    Each PDF embeds a subset of its fonts. Cutting that from the whole font took half of a report's time.
+    """
+    from fontTools import subset
+
+    options = subset.Options(layout_features=[], legacy_kern=True, name_IDs=["*"], notdef_outline=True)
+    options.drop_tables += ["GPOS", "GSUB", "GDEF", "MATH", "FFTM"]
+    cutter, folder = subset.Subsetter(options), tempfile.mkdtemp(prefix="lvsgls-font-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    cutter.populate(text=_COMMON)
+    with subset.load_font(str(font_manager.findfont(_USUAL)), options) as font:
+        cutter.subset(font)
+        for record in font["name"].names:
+            if record.nameID in (1, 4, 6, 16):  # its family and its names
+                record.string = _TRIMMED
+        font.save(path := f"{folder}/trimmed.ttf")
+    font_manager.fontManager.addfont(path)
+    return [_TRIMMED, _USUAL]
+
 
 def families(text: str) -> list[str]:
     """The style's fonts, then others that are needed to draw `text`."""
@@ -18,7 +47,7 @@ def families(text: str) -> list[str]:
     if text.isascii():
         return own
     usual = font_manager.findfont(FontProperties())
-    return own + list(dict.fromkeys(name for character in text if (name := _fallback(usual, character))))
+    return list(dict.fromkeys([*own, *(name for character in text if (name := _fallback(usual, character)))]))
 
 
 @cache
@@ -40,7 +69,7 @@ def _font_files() -> list[str]:
     system = sorted(
         font_manager.findSystemFonts(), key=lambda path: (sum(w in path.lower() for w in fancy), path)
     )
-    return [font_manager.findfont("DejaVu Sans"), *system]
+    return [font_manager.findfont(_USUAL), *system]
 
 
 def width_of(text: str, size: float) -> float:
@@ -70,11 +99,9 @@ def wrapped(text: str, room: float, size: float, lines: int = 1) -> str:
             )
             return "\n".join([*done, f"{rest[:head].rstrip()}…{rest[-tail:].lstrip()}"])
         end = _fitting(rest, room, size)
-        pause = max(rest.rfind(mark, 1, end + 1) for mark in (": ", ", "))
-        if (
-            pause > 0 and width_of(rest[pause + 2 :], size) < room - size / 72
-        ):  # the rest fits on one more line
-            end = pause + 1
+        pause = max(rest.rfind(mark, 1, end + 1) for mark in (": ", ", ", " ("))
+        if pause > 0 and width_of(rest[pause + 1 :], size) <= room:  # the rest fits on one more line
+            end = pause + (rest[pause] != " ")
         elif (space := rest.rfind(" ", 1, end + 1)) > 0:
             end = space
         done.append(rest[:end])

@@ -1,7 +1,7 @@
 """Where a figure shows each swept setting: along x, by colour and marker, or in panels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -126,9 +126,11 @@ def choose_layout(
     keys = sorted((key for key in rest if key not in hues), key=lambda key: key in panels)
     found, matched = _panels(sweep, keys, drawn)
     named = [key for key in shown.keys if key not in matched and key not in xs]
-    return Layout(
-        levels(sweep, xs, drawn), levels(sweep, hues, drawn), _baselines(sweep, named, ~drawn), keys, found
-    )
+    series = levels(sweep, hues, drawn)
+    if not drawn.all():  # a legend's title would seem to cover the baselines too
+        series = _self_explained(sweep, series)
+    baselines = _self_explained(sweep, levels(sweep, named, ~drawn))
+    return Layout(levels(sweep, xs, drawn), series, baselines, keys, found)
 
 
 def _best_x(sweep: Sweep, free: Sequence[str]) -> list[str]:
@@ -150,11 +152,12 @@ def _decides(codes: Array, applies: Array) -> bool:
     return not set(codes[applies]) & set(codes[~applies])
 
 
-def _baselines(sweep: Sweep, keys: Sequence[str], among: Array) -> Levels:
-    found = levels(sweep, keys, among)
+def _self_explained(sweep: Sweep, found: Levels) -> Levels:
+    """With labels that need no title."""
     firsts = [int(np.argmax(found.of == level)) for level in range(len(found.labels))]
+    keys = found.keys or GROUPS[1:3]
     labels = [sweep.shown.describe(first, keys) or sweep.describe(first) for first in firsts]
-    return Levels(found.keys, found.of, labels, found.numbers, "")
+    return replace(found, labels=labels, title="")
 
 
 def _panels(sweep: Sweep, keys: Sequence[str], drawn: Array) -> tuple[list[Panel], list[str]]:

@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
-from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, Locator, NullLocator
 
 from lvsgls.core.arrays import Array
 from lvsgls.reporting.fonts import balanced, families, literal, width_of, wrapped
@@ -67,6 +67,30 @@ class NamedTicks(FixedLocator):
     def __init__(self, places: Array, labels: Sequence[str], are_numbers: bool) -> None:
         super().__init__(places.tolist())
         self.places, self.labels, self.are_numbers = places, labels, are_numbers
+
+
+class SpacedTicks(Locator):
+    """Another locator's ticks; or every second or third of them, where their numbers would touch."""
+
+    def __init__(self, inner: Locator) -> None:
+        self.inner, self.size = inner, points("xtick.labelsize")
+
+    def __call__(self) -> Any:
+        axis: Any = self.axis
+        self.inner.set_axis(axis)
+        ticks, ends = np.asarray(self.inner()), np.sort(axis.get_view_interval())
+        ticks = ticks[(ticks >= ends[0] - 1e-9 * np.ptp(ends)) & (ticks <= ends[1] + 1e-9 * np.ptp(ends))]
+        if len(ticks) < 2:
+            return ticks
+        is_x, scale = axis.axis_name == "x", axis.get_transform().transform
+        gap = np.diff(scale(ticks)).min() / np.ptp(scale(ends)) * size_of(axis.axes)[not is_x]
+        needed = (
+            max(width_of(f"{tick:,.8g}", self.size) for tick in ticks) + 0.05
+            if is_x
+            else line_height(self.size)
+        )
+        step = math.ceil(needed / gap)
+        return ticks[int(np.abs(ticks).argmin()) % step :: step]
 
 
 def name_ticks(axis: Any, labels: Sequence[str], places: Array | None = None) -> None:

@@ -20,7 +20,7 @@ from lvsgls.reporting.selections import Selection, selected
 from lvsgls.reporting.sweeps import Sweep
 from lvsgls.studies.predictions import thumbnail
 
-PICTURE_SIDE = 224
+PICTURE_SIDE = 280
 _DESCRIBING = ("classes", "names", "folder", "files", "keys", "truth", "predicted", "margin")
 
 

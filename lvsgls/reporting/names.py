@@ -120,7 +120,9 @@ class ReadableNames(Names):
             return given
         if f"{key}={text}" in self._stored:
             return self._stored[f"{key}={text}"]
-        if key == "label" or key not in self._results:
+        if key not in self._results:  # a class, or a value in one of the data's own columns
+            return f"{float(text):.4g}" if re.fullmatch(r"-?\d{1,2}\.\d{10,}", text) else text
+        if key == "label":
             return text
         if key in (FINGERPRINT, "revision"):
             return text[:8]

@@ -178,7 +178,7 @@ def draw_evidence(ax: Axes, source: Source, found: Evidence) -> None:
     extent, reach = (0, picture.shape[1], picture.shape[0], 0), np.abs(found.drops).max() or 1
     ax.imshow(picture, "gray", vmin=0, vmax=1, extent=extent)
     image = ax.imshow(
-        found.drops, "RdBu_r", vmin=-reach, vmax=reach, alpha=0.6, extent=extent, interpolation="bicubic"
+        found.drops, "RdBu_r", vmin=-reach, vmax=reach, alpha=0.5, extent=extent, interpolation="bicubic"
     )
     style.add_colour_bar(ax, image, "Evidence for the class")
     lettering.name(ax, title=found.label + " (predicted)" * bool(found.is_predicted))

@@ -142,7 +142,7 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
     image = ax.imshow(percent, "Blues", PowerNorm(0.5, 0, 100), aspect="auto")
     has_numbers = min(lettering.panel_width(ax) - 1.25, 1.3 * lettering.size_of(ax)[1]) > 0.22 * len(classes)
     if not has_numbers:
-        style.add_colour_bar(ax, image, "Share of the true class (%)", (0, 5, 25, 50, 100))
+        style.add_colour_bar(ax, image, "% of the true class", (0, 5, 25, 50, 100))
     if len(classes) <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(percent > 0.5):
             ink = style.ink_on(image.to_rgba(percent[row, column]))
@@ -153,7 +153,7 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
         ax.vlines(guides, -0.5, len(classes) - 0.5, "#999999", linewidth=0.4)
     lettering.name_ticks(ax.xaxis, classes)
     lettering.name_ticks(ax.yaxis, classes)
-    lettering.name(ax, xlabel="Predicted class" + " (% of the true class)" * has_numbers, ylabel="True class")
+    lettering.name(ax, xlabel="Predicted class" + " (% of row)" * has_numbers, ylabel="True class")
     ax.spines[:].set_visible(False)
     ax.grid(False)
 

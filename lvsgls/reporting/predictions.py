@@ -225,6 +225,8 @@ def best_predictions(sweep: Sweep, members: Array, with_maps: bool = False) -> P
     for configuration in sweep.ranked(members)[:_MOST_SEARCHED]:
         if trials := list(islice(trial_arrays(sweep, configuration), 1 if with_maps else None)):
             classes = [sweep.names.value("class", {"class": name}) for name in trials[0]["classes"].tolist()]
+            if len(set(classes)) < len(classes):  # new names must not merge classes
+                classes = trials[0]["classes"].tolist()
             found = Predictions(sweep.describe(configuration), trials, classes)
             if not with_maps or found.weight_maps():
                 return found

@@ -199,7 +199,10 @@ class _Report:
         if not (sweep := self.plain):
             return
         self.sections["errors"] += _galleries(sweep, self.options.reference, self.files)
-        has_pictures = any(row["picture"] for gallery in self.sections["errors"] for row in gallery["images"])
+        # The figure of errors has the saved thumbnails, which serve the page when the files are gone.
+        has_pictures = all(
+            row["picture"] for gallery in self.sections["errors"][:1] for row in gallery["images"]
+        )
         for exhibit in prediction_exhibits(sweep, self.options, self.notes):
             self._figure(
                 "unseen" if has_pictures and exhibit.name.startswith("errors") else "predictions", exhibit

@@ -11,10 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex, to_rgb
+from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, ScaledTranslation, blended_transform_factory
 
 from lvsgls.reporting import lettering
+from lvsgls.reporting.fonts import quick_families
 from lvsgls.reporting.lettering import Entries, Size
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.3, 6.9  # inches, in a paper of two columns
@@ -64,7 +66,7 @@ _NEEDS: dict[Any, Any] = {
 
 def context(name: str | None = None) -> AbstractContextManager[None]:
     """Our look, under a matplotlib style if one is named, whatever matplotlib's settings were."""
-    return matplotlib.style.context(["default", _LOOK, *[name] * bool(name), _NEEDS])
+    return matplotlib.style.context(["default", _LOOK, name or {"font.family": quick_families()}, _NEEDS])
 
 
 @dataclass
@@ -85,24 +87,21 @@ def plot_on(ax: Axes | None, size: Size = (COLUMN_WIDTH, 2.7)) -> Iterator[Plot]
             import matplotlib.pyplot as plt
 
             ax = plt.subplots(figsize=size, layout="constrained")[1]
+        elif "font.size" in usual and ax.xaxis.label.get_fontsize() == mpl.rcParamsDefault["font.size"]:
+            ax.tick_params(labelsize=_LOOK["font.size"], grid_color=mpl.rcParams["grid.color"])
+            for text in (ax.title, ax.xaxis.label, ax.yaxis.label):  # they were made before our look applied
+                text.set_fontsize(_LOOK["font.size"])
         yield (plot := Plot(ax))
         _finish(plot)
 
 
 def _finish(plot: Plot) -> None:
-    """Put the legend below the axes, where no title will meet it, and keep all inside the figure."""
+    """Fit the words, and keep them and the legend inside the figure."""
     ax, figure = plot.ax, plot.ax.figure
-    engine, legend = figure.figure.get_layout_engine(), None
+    engine, slot = figure.figure.get_layout_engine(), ax.get_position(original=True)
     lettering.fit(ax)
-    slot = ax.get_position(original=True)
-    for _ in range(2):
-        if plot.entries:
-            below = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / figure.dpi + 0.06
-            anchor = ax.transAxes + ScaledTranslation(0, -below, figure.dpi_scale_trans)
-            place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
-            legend = lettering.add_legend(
-                ax, plot.entries, plot.legend_title, lettering.size_of(ax)[0], **place
-            )
+    for _ in range(3 if plot.entries else 2):
+        legend = _legend_below(plot) if plot.entries else None
         if engine:
             engine.execute(figure.figure)
         else:
@@ -110,11 +109,25 @@ def _finish(plot: Plot) -> None:
             box, own = (ax.get_tightbbox() or ax.bbox).transformed(inside), ax.get_position()
             lifted = legend.get_window_extent().transformed(inside).height if legend else 0
             low = np.maximum((slot.x0, slot.y0 + lifted), own.min - box.min + 0.01)
-            high = np.minimum(slot.max, own.max - box.max + 0.99)
+            is_alone = len(figure.axes) == 1 and ax.get_subplotspec() is not None
+            high = np.minimum((0.98 if is_alone and legend else slot.x1, slot.y1), own.max - box.max + 0.99)
             if (high - low > 0.2 * slot.size).all():
                 ax.set_position(Bbox([low, high]))
                 ax.set_in_layout(True)
         lettering.fit(ax)
+
+
+def _legend_below(plot: Plot) -> Legend:
+    """There no title will meet it. If it needs the room, it also reaches below the vertical axis's words."""
+    ax, dpi = plot.ax, plot.ax.figure.dpi
+    below = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / dpi + 0.06
+    width, beside = ax.bbox.width / dpi, (ax.bbox.x0 - (ax.yaxis.get_tightbbox() or ax.bbox).x0) / dpi
+    legend = lettering.add_legend(ax, plot.entries, plot.legend_title, width + beside, loc="upper center")
+    shift = max(0, legend.get_window_extent().width / dpi - width) / 2
+    legend.set_bbox_to_anchor(
+        (0.5, 0), ax.transAxes + ScaledTranslation(-shift, -below, ax.figure.dpi_scale_trans)
+    )
+    return legend
 
 
 def series_look(index: int, count: int) -> dict[str, Any]:
@@ -140,7 +153,7 @@ def ink_on(background: Any) -> str:
 
 def score_axis(axis: Any) -> None:
     """Round ticks, as many as its length allows, with lines across the plot."""
-    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+    axis.set_major_locator(lettering.SpacedTicks(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3)))
     axis.grid(True)
 
 
