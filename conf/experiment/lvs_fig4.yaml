@@ -5,7 +5,7 @@ plot:
   x: descriptor.rule
   hue: descriptor.type
   panel: descriptor.size
-  names: "{descriptor.rule: Rule R, descriptor.type: Type T, ratio: Average ratio d′/d}"
+  names: {ratio: Average ratio d′/d}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -3,7 +3,7 @@
 trials: 2
 plot:
   x: descriptor.normalization
-  names: "{descriptor.normalization: Normalisation, l1: ℓ₁, l1.5: ℓ₁.₅, l2: ℓ₂, ratio: Average ratio d′/d}"
+  names: {ratio: Average ratio d′/d}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -4,7 +4,7 @@ trials: 2
 plot:
   x: descriptor.metric
   order: [l2, l1, chi2]
-  names: "{descriptor.metric: Distance, l1: ℓ₁, l2: ℓ₂, chi2: Histogram (χ²), ratio: Average ratio d′/d}"
+  names: {l1: ℓ₁, l2: ℓ₂, chi2: Histogram (χ²), ratio: Average ratio d′/d}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -24,10 +24,9 @@ def report(arguments: Sequence[str]) -> int:
     given = given["plot"] if isinstance(given.get("plot"), dict) else given  # as in an experiment's file
     if unknown := [name for name in given if f"plot.{name}" not in keys]:
         raise unknown_choice("option", f"plot.{unknown[0]}", keys)
-    given = {name: "" if value == "null" else value for name, value in given.items()}
-    plot = PlotOptions(
-        **given | {key.removeprefix("plot."): options[key][-1] for key in keys if key in options}
-    )
+    given |= {name: "" for name, value in given.items() if value == "null"}
+    given |= {key.removeprefix("plot."): options[key][-1] for key in keys if key in options}
+    plot = PlotOptions(**given)
     results = load_results(*folders)
     home = folders[0].parent if folders[0].is_file() else folders[0]
     usual = home if len(folders) == 1 else home / "merged"

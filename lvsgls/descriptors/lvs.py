@@ -63,10 +63,12 @@ class LVS(Neighborhood):
     suggests: ClassVar = {"encoder": "lsc"}
     code_fields: ClassVar = {"metric": "metric_arguments"}
 
-    rule: Rule = setting("C", "Rule")
-    type: Type = setting("A", "Type")
-    metric: Metric = setting("l2", "Metric", values={name: entry.title for name, entry in METRICS.items()})
-    normalization: Normalization = setting("none", "Normalization")
+    rule: Rule = setting("C", "Rule R")
+    type: Type = setting("A", "Type T")
+    metric: Metric = setting("l2", "Distance", values={name: entry.title for name, entry in METRICS.items()})
+    normalization: Normalization = setting(
+        "none", "Normalisation", values={"l1": "ℓ₁", "l1.5": "ℓ₁.₅", "l2": "ℓ₂"}
+    )
     metric_arguments: dict[str, Any] | None = setting(None, internal=True)
 
     def check(self, prefix: str = "") -> None:

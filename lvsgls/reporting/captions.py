@@ -126,6 +126,9 @@ def _data_sentence(sweep: Sweep, members: Array) -> str:
             way = f"{_extent(trials)} trial{several} of {queries} query regions in {searched} images"
         elif given.isna().any() or given.nunique() > 1:
             way = f"{_extent(trials)} split{several}"
+        elif given.all() and sweep.shown.rows[members[0]].get("dataset.test_root", "null") != "null":
+            way = f"tested on {sweep.names.value('dataset.test_root', sweep.shown.rows[members[0]])}"
+            way += f", run {_extent(trials)} times" * bool(several) + ","
         elif given.all():
             way = "the given split" + f", run {_extent(trials)} times" * bool(several)
         else:

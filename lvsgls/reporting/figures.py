@@ -1,28 +1,33 @@
-"""The figures of a report: which ones a sweep gets, their panels and sizes, their captions and their data."""
+"""A report's figures of scores and differences: which ones a sweep gets, their panels and their captions."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-from lvsgls.core.arrays import Array
-from lvsgls.core.errors import LvsglsError
-from lvsgls.reporting import captions, lettering, prediction_plots as plots
+from lvsgls.reporting import captions, lettering
 from lvsgls.reporting.captions import caption
 from lvsgls.reporting.cost_plots import cost_marks, costs, draw_cost
-from lvsgls.reporting.curve_plots import KINDS, MOST_CURVES, curves_of, draw_curves
 from lvsgls.reporting.difference_plots import ablation_rows, draw_differences, effect_rows
+from lvsgls.reporting.exhibits import (
+    MOST_DATA_SETS,
+    TALLEST,
+    Exhibit,
+    column_count,
+    file_name,
+    is_wanted,
+    marked_title,
+    most_panels,
+    panel_height,
+    width_for,
+)
 from lvsgls.reporting.layout import Layout, choose_layout, levels
 from lvsgls.reporting.lettering import Entries
 from lvsgls.reporting.names import in_sentence
-from lvsgls.reporting.options import FIGURES, PlotOptions
-from lvsgls.reporting.predictions import Predictions, best_predictions
-from lvsgls.reporting.results import frame_bytes
-from lvsgls.reporting.sheet import Sheet, rendered
+from lvsgls.reporting.options import PlotOptions
+from lvsgls.reporting.sheet import Sheet
 from lvsgls.reporting.style import COLUMN_WIDTH, PAGE_WIDTH
 from lvsgls.reporting.sweep_plots import (
     MOST_ENTRIES,
@@ -34,63 +39,7 @@ from lvsgls.reporting.sweep_plots import (
 )
 from lvsgls.reporting.sweeps import Sweep
 
-MOST_DATA_SETS = 4
 _MOST_PANELS, _MOST_HEAT_MAPS, _MOST_DIFFERENCES = 20, 6, 48
-_TALLEST = 8.0  # inches: with its caption, a figure fits a page
-_LEAST_PANEL = 1.35, 1.3  # with its words
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    """A figure with its caption and the numbers that it shows."""
-
-    name: str
-    caption: str
-    figure: Figure
-    data: pd.DataFrame
-
-    def files(self, formats: Sequence[str]) -> dict[str, bytes]:
-        """The pictures and the CSV, under their paths in a report's folder."""
-        contents = rendered(self.figure, formats) | {"csv": frame_bytes(self.data)}
-        return {f"figures/{self.name}.{suffix}": content for suffix, content in contents.items()}
-
-
-def file_name(stem: str, sweep: Sweep, sweeps: Sequence[Sweep]) -> str:
-    """The first study's files have plain names, and the other's add its metric."""
-    return stem if sweep is sweeps[0] else f"{stem}_{sweep.metric.name}"
-
-
-def _wanted(name: str, options: PlotOptions) -> bool:
-    return name in (options.figures or FIGURES)
-
-
-def _width(options: PlotOptions, is_wide: bool = False) -> float:
-    return options.width or (PAGE_WIDTH if is_wide else COLUMN_WIDTH)
-
-
-def _grid(options: PlotOptions, width: float, least: tuple[float, float] = _LEAST_PANEL) -> tuple[int, int]:
-    """The most columns and rows of panels that the figure can hold."""
-    return max(1, int((width - 0.3) / least[0])), max(1, int(((options.height or _TALLEST) - 0.7) / least[1]))
-
-
-def _columns(panels: int, most: int, period: int = 1) -> int:
-    """As many as fit; `period` if possible, so that a column has one value."""
-    if panels % period == 0 and 1 < period <= most and (panels <= 3 * period or 2 * period > most):
-        return period
-    return math.ceil(panels / math.ceil(panels / most))
-
-
-def _panel_height(width: float, columns: int, rows: int) -> float:
-    return min(np.clip(0.72 * (width / columns - 0.5), 1.4, 3), _TALLEST / rows - 0.55)
-
-
-def _marked(title: str | None, sweep: Sweep) -> str:
-    """A figure travels without its caption, so it says itself when it is averaged or its data synthetic."""
-    marks = ["synthetic data"] * (captions.is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
-    if sweep.averaged:
-        marks.append(f"averaged over {captions.averaged_words(sweep)}")
-    mark = "; ".join(marks)
-    return f"{title} ({mark})" if title and mark else title or mark[:1].upper() + mark[1:]
 
 
 def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Exhibit]:
@@ -102,16 +51,16 @@ def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Ex
         repr([own.x.labels, own.hue.labels, own.baselines.labels, [one.title for one in own.panels]])
         for own in layouts
     }
-    if _wanted("sweep", options) and len(plans) == 1:
+    if is_wanted("sweep", options) and len(plans) == 1:
         yield _sweep("sweep", shown[::-1], options, True)  # the ratio first, as in the LVS paper
-    elif _wanted("sweep", options):
+    elif is_wanted("sweep", options):
         yield from (
             _sweep(file_name("sweep", one, sweeps), [(one, own)], options, one is sweeps[0])
             for one, own in shown
         )
-    for sweep, layout in shown if _wanted("heat_map", options) else ():
+    for sweep, layout in shown if is_wanted("heat_map", options) else ():
         cells = len(layout.x.labels) * len(layout.hue.labels) * len(layout.panels)
-        columns, rows = _grid(options, _width(options, True), _heat_map_size(layout))
+        columns, rows = most_panels(options, width_for(options, True), _heat_map_size(layout))
         if (
             layout.hue.keys
             and len(layout.panels) <= min(_MOST_HEAT_MAPS, columns * rows)
@@ -119,25 +68,25 @@ def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Ex
         ):
             yield _heat_maps(file_name("heat_map", sweep, sweeps), sweep, layout, options)
     measured = costs(sweeps[0]).filter(["dimension", "time"])
-    if _wanted("cost", options) and len(measured.columns) and np.bincount(sweeps[0].data_sets).max() > 1:
+    if is_wanted("cost", options) and len(measured.columns) and np.bincount(sweeps[0].data_sets).max() > 1:
         yield _costs(sweeps[0], measured, options)
 
 
 def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], options: PlotOptions, is_main: bool) -> Exhibit:
     sweep, layout = shown[-1]
-    width = _width(options, len(layout.panels) * len(shown) > 1 or len(layout.hue.labels) > MOST_ENTRIES)
-    most, rows = _grid(options, width)
+    width = width_for(options, len(layout.panels) * len(shown) > 1 or len(layout.hue.labels) > MOST_ENTRIES)
+    most, rows = most_panels(options, width)
     panels = _best_panels(sweep, layout, max(1, min(_MOST_PANELS, most * (rows // len(shown) or 1))))
     period = len(levels(sweep, layout.panel_keys[-1:]).labels)
-    columns = min(len(shown), most) if len(panels) == 1 else _columns(len(panels), most, period)
+    columns = min(len(shown), most) if len(panels) == 1 else column_count(len(panels), most, period)
     count, rows = len(panels) * len(shown), math.ceil(len(panels) * len(shown) / columns)
-    height = _panel_height(width, columns, rows)
+    height = panel_height(width, columns, rows)
     if is_turned := needs_turning(layout.x, (width - 0.5) / columns - 0.15):
         series = max(np.bincount(layout.x.of[one.members] + 1).max() for one in layout.panels)
         needed = max(
             lettering.rows_height(layout.x.labels, width / columns), 0.06 * series * len(layout.x.labels)
         )
-        height = min(max(1.25 * needed if needed < 1.5 else needed, 0.8), _TALLEST / rows - 0.45)
+        height = min(max(1.25 * needed if needed < 1.5 else needed, 0.8), TALLEST / rows - 0.45)
     sheet = Sheet(count, columns, width, options.height, height)
     entries: Entries = {}
     for index, (study, own) in enumerate(shown):
@@ -164,7 +113,7 @@ def _sweep(name: str, shown: Sequence[tuple[Sweep, Layout]], options: PlotOption
         )
     data = pd.concat([_sweep_data(study, options) for study, _ in shown])
     return Exhibit(
-        name, text, sheet.finish(_marked(options.title, sweep), entries, layout.hue.legend_title), data
+        name, text, sheet.finish(marked_title(options.title, sweep), entries, layout.hue.legend_title), data
     )
 
 
@@ -238,33 +187,36 @@ def _heat_map_size(layout: Layout) -> tuple[float, float]:
 
 def _heat_maps(name: str, sweep: Sweep, layout: Layout, options: PlotOptions) -> Exhibit:
     size, count = _heat_map_size(layout), len(layout.panels)
-    width = _width(options, count > 1 or size[0] > 2.3)
-    columns = _columns(
-        count, _grid(options, width - 0.8, size)[0], len(levels(sweep, layout.panel_keys[-1:]).labels)
+    width = width_for(options, count > 1 or size[0] > 2.3)
+    columns = column_count(
+        count, most_panels(options, width - 0.8, size)[0], len(levels(sweep, layout.panel_keys[-1:]).labels)
     )
     sheet = Sheet(count, columns, width, options.height, size[1])
     for panel, ax in enumerate(sheet.axes):
         is_last = panel % columns == columns - 1 or panel == count - 1
-        draw_heat_map(ax, sweep, layout, panel, with_bar=is_last or sweep.data_sets.any())
+        draw_heat_map(ax, sweep, layout, panel, with_bar=is_last or bool(sweep.data_sets.any()))
         lettering.name(ax, title=layout.panels[panel].title)
     sheet.drop_repeated_labels()
     return Exhibit(
-        name, caption(sweep, sweep.label), sheet.finish(_marked(None, sweep)), _sweep_data(sweep, options)
+        name,
+        caption(sweep, sweep.label),
+        sheet.finish(marked_title(None, sweep)),
+        _sweep_data(sweep, options),
     )
 
 
 def _costs(sweep: Sweep, measured: pd.DataFrame, options: PlotOptions) -> Exhibit:
-    width = _width(options, measured.shape[1] > 1)
-    measured = measured.iloc[:, : _grid(options, width)[0]]
+    width = width_for(options, measured.shape[1] > 1)
+    measured = measured.iloc[:, : most_panels(options, width)[0]]
     columns = measured.shape[1]
-    data_sets = sweep.members()[: min(MOST_DATA_SETS, _grid(options, width)[1])]
+    data_sets = sweep.members()[: min(MOST_DATA_SETS, most_panels(options, width)[1])]
     marks = cost_marks(sweep, sweep.method_keys)
     sheet = Sheet(
         len(data_sets) * columns,
         columns,
         width,
         options.height,
-        _panel_height(width, columns, len(data_sets)) * 0.85,
+        panel_height(width, columns, len(data_sets)) * 0.85,
     )
     entries: Entries = {}
     for index, ax in enumerate(sheet.axes):
@@ -277,7 +229,10 @@ def _costs(sweep: Sweep, measured: pd.DataFrame, options: PlotOptions) -> Exhibi
         entries = {}
     text = caption(sweep, f"{sweep.label} against {' and against '.join(measured.columns)}")
     return Exhibit(
-        "cost", text, sheet.finish(_marked(None, sweep), entries), _sweep_data(sweep, options).join(measured)
+        "cost",
+        text,
+        sheet.finish(marked_title(None, sweep), entries),
+        _sweep_data(sweep, options).join(measured),
     )
 
 
@@ -285,7 +240,7 @@ def ablation_exhibits(
     name: str, sweep: Sweep, comparisons: pd.DataFrame, options: PlotOptions
 ) -> Iterator[Exhibit]:
     """The forest plot of the rows of `ablate`."""
-    if not _wanted("ablation", options):
+    if not is_wanted("ablation", options):
         return
     panels = []
     for members in sweep.members():
@@ -309,7 +264,7 @@ def importance_exhibits(
     name: str, sweep: Sweep, effects: pd.DataFrame, options: PlotOptions
 ) -> Iterator[Exhibit]:
     """The forest plot of the rows of `effects`, if there are several settings to tell apart."""
-    if not _wanted("importance", options) or effects["key"].nunique() < 2:
+    if not is_wanted("importance", options) or effects["key"].nunique() < 2:
         return
     titles = [sweep.shown.describe(members[0], sweep.data_keys) for members in sweep.members()]
     panels = [(effect_rows(rows), titles[number]) for number, rows in effects.groupby("data_set")]  # type: ignore[index]
@@ -332,11 +287,11 @@ def _forest(
     text: str,
     data: pd.DataFrame,
 ) -> Exhibit:
-    width = _width(options, len(panels) > 1)
-    most, rows = _grid(options, width, (2.4, 1.2))
+    width = width_for(options, len(panels) > 1)
+    most, rows = most_panels(options, width, (2.4, 1.2))
     panels = panels[: min(MOST_DATA_SETS, most * rows)]
-    columns = _columns(len(panels), most)
-    room = ((options.height or _TALLEST) - 0.3) / math.ceil(len(panels) / columns) - 0.75
+    columns = column_count(len(panels), most)
+    room = ((options.height or TALLEST) - 0.3) / math.ceil(len(panels) / columns) - 0.75
 
     def height(rows: pd.DataFrame) -> float:
         return lettering.rows_height(list(rows["label"]), width / columns)
@@ -356,107 +311,4 @@ def _forest(
         entries |= draw_differences(ax, sweep, own)
         lettering.name(ax, title=title)
     sheet.drop_repeated_labels()
-    return Exhibit(name, text, sheet.finish(_marked(None, sweep), entries), data)
-
-
-def prediction_exhibits(sweep: Sweep, options: PlotOptions, notes: list[str]) -> Iterator[Exhibit]:
-    """For each data set, its best configurations' curves, and a closer look at the best."""
-    data_sets = sweep.members()
-    for number, members in enumerate(data_sets[:MOST_DATA_SETS], 1):
-        mark = "Synthetic data" * captions.is_synthetic(sweep.settings.loc[members])
-        found: dict[bool, Predictions | None] = {}
-        for name in filter(lambda name: _wanted(name, options), (*KINDS, *_OF_THE_BEST)):
-            if name in KINDS:
-                try:
-                    made = _curves(name, sweep, members, options)
-                except LvsglsError as error:  # another data set may have the class
-                    notes.append(f"{sweep.data_name(members[0])} has no {KINDS[name].title} curve. {error}")
-                    continue
-            else:
-                if (with_maps := name == "weight_maps") not in found:
-                    found[with_maps] = best_predictions(sweep, members, with_maps)
-                made = (best := found[with_maps]) and _OF_THE_BEST[name](best, options)
-            if made:
-                sheet, entries, subject, data = made
-                text = " ".join([subject, *captions.protocol(sweep, members), *[f"{mark}."] * bool(mark)])
-                yield Exhibit(
-                    name + f"_{number}" * (len(data_sets) > 1), text, sheet.finish(mark, entries), data
-                )
-
-
-_Made = tuple[Sheet, Entries, str, pd.DataFrame] | None  # the text is the caption's first sentence
-
-
-def _curves(name: str, sweep: Sweep, members: Array, options: PlotOptions) -> _Made:
-    most = min(MOST_CURVES, int(1.7 * (options.height or _TALLEST)))  # each takes a line of the legend
-    if not (curves := curves_of(KINDS[name], sweep, members, options.positive, most)):
-        return None
-    width = _width(options)
-    sheet = Sheet(1, 1, width, options.height, min(0.8 * (width - 0.5), 3))
-    which = (
-        f"for the class {curves.positive}"
-        if curves.positive
-        else "averaged over the classes, each against the rest"
-    )
-    best = f" of the best {len(curves.labels)} configurations" * (len(curves.labels) < len(members))
-    text = f"{curves.kind.title} curves{best}, {which}. The dotted line is chance."
-    return sheet, draw_curves(sheet.axes[0], curves), text, curves.table()
-
-
-def _confusion(best: Predictions, options: PlotOptions) -> _Made:
-    confusion = best.confusion()
-    sheet = Sheet(1, 1, options.width or plots.classes_width(len(confusion)), options.height, None)
-    plots.draw_confusion(sheet.axes[0], confusion)
-    data = confusion.reset_index(names="true class", allow_duplicates=True)
-    return sheet, {}, f"Confusion matrix of {best.configuration}, over all trials.", data
-
-
-def _class_accuracy(best: Predictions, options: PlotOptions) -> _Made:
-    accuracy = best.class_accuracy()
-    sheet = Sheet(1, 1, options.width or plots.classes_width(len(accuracy)), options.height, 1.6)
-    plots.draw_class_accuracy(sheet.axes[0], accuracy)
-    spread = ", mean ± sd over trials" * (len(best.trials) > 1)
-    return sheet, {}, f"Each class's accuracy with {best.configuration}{spread}.", accuracy
-
-
-def _weight_maps(best: Predictions, options: PlotOptions) -> _Made:
-    channels = best.weight_maps()
-    most = max(map(len, channels.values()))
-    width = _width(options, most > 8)
-    shown = list(channels.items())[: _grid(options, width, (1, 0.8))[1]]
-    plan = plots.maps_tiling(
-        most, width - 0.06, options.height and (options.height - 0.3) / len(shown) - 0.25
-    )
-    sheet = Sheet(len(shown), 1, width, options.height, plan.size[1])
-    for ax, (channel, maps) in zip(sheet.axes, shown, strict=True):
-        plots.draw_weight_maps(ax, maps, plan)
-        lettering.name(ax, title=f"Channel {channel + 1}" if len(channels) > 1 else "")
-    weights = [
-        (channel, index + 1, row, column, float(weight))
-        for channel, maps in channels.items()
-        for (index, row, column), weight in np.ndenumerate(maps)
-    ]
-    text = f"The leading weight maps of {best.configuration} in the first trial, each scaled to its largest weight."
-    return sheet, {}, text, pd.DataFrame(weights, columns=["channel", "map", "row", "column", "weight"])
-
-
-def _errors(best: Predictions, options: PlotOptions) -> _Made:
-    errors, thumbnails = best.errors()
-    if errors.empty:
-        return None
-    width = _width(options, len(errors) > 6)
-    plan = plots.errors_tiling(len(errors), width - 0.06, options.height and options.height - 0.3)
-    sheet = Sheet(1, 1, width, options.height, plan.size[1])
-    plots.draw_errors(sheet.axes[0], errors, thumbnails, plan)
-    text = (
-        f"The most confident errors of {best.configuration} in the first trial: true class → predicted class."
-    )
-    return sheet, {}, text, errors
-
-
-_OF_THE_BEST: dict[str, Callable[[Predictions, PlotOptions], _Made]] = {
-    "confusion": _confusion,
-    "class_accuracy": _class_accuracy,
-    "weight_maps": _weight_maps,
-    "errors": _errors,
-}
+    return Exhibit(name, text, sheet.finish(marked_title(None, sweep), entries), data)

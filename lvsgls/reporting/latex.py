@@ -153,8 +153,8 @@ def table_source(table: Table, label: str) -> str:
     plan, sides = _plan(table), ("l" * table.text_columns).ljust(len(table.header), "r")
     cells = [[_lines(cell, room) for cell, room in zip(row, plan.rooms, strict=True)] for row in table.rows]
     header = [
-        _stacked(_heading(*each), side, "b")
-        for *each, side in zip(table.header, plan.rooms, sides, strict=True)
+        _stacked(_heading(heading, room), side, "b")
+        for heading, room, side in zip(table.header, plan.rooms, sides, strict=True)
     ]
     lines = [
         r"% Needs \usepackage{booktabs}. Inside a table environment of your own, it is only the tabular."

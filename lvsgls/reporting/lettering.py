@@ -26,7 +26,7 @@ ROW_LABEL_SHARE = 0.46  # of a panel's width
 _CELL = "cell"  # marks a number in a heat map
 
 
-def points(name: str = "ytick.labelsize") -> float:
+def points(name: Any = "ytick.labelsize") -> float:
     """One of the style's font sizes."""
     return max(FontProperties(size=mpl.rcParams[name]).get_size_in_points(), LEAST_POINTS)
 
@@ -151,8 +151,8 @@ def fit(ax: Axes) -> None:
         has_room = widest + 0.02 < width / np.ptp(ax.get_xlim()) and size / 72 < height / np.ptp(
             ax.get_ylim()
         )
-        for text in cells:
-            text.set_visible(has_room)
+        for cell in cells:
+            cell.set_visible(has_room)
 
 
 _Arranged = tuple[list[int], list[str], Mapping[str, Any]]

@@ -93,7 +93,7 @@ def renames_in(given: Renames) -> dict[str, str]:
     """New names by what they name. `{encoder: {gls: Ours}}` is the same as `{encoder=gls: Ours}`."""
     if not isinstance(given, Mapping | str | PathLike):
         raise LvsglsError(f"plot.names must be a mapping or a YAML file, not {given!r}.")
-    renames = {}
+    renames: dict[str, str] = {}
     for key, name in (given if isinstance(given, Mapping) else yaml_mapping(given, "plot.names")).items():
         if isinstance(name, Mapping):
             renames |= {f"{key}={value}": own for value, own in renames_in(name).items()}

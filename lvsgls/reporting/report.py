@@ -7,7 +7,7 @@ import json
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib.resources import files as resources
 from os import PathLike
 from pathlib import Path
@@ -22,38 +22,27 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
 from lvsgls.data.listing import some
 from lvsgls.reporting import latex, mistakes, overview, style, tables
-from lvsgls.reporting.axes import group_numbers, identifying, settings_rows
-from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.effects import effects
-from lvsgls.reporting.figures import (
-    MOST_DATA_SETS,
-    Exhibit,
-    ablation_exhibits,
-    file_name,
-    importance_exhibits,
-    prediction_exhibits,
-    sweep_exhibits,
-)
+from lvsgls.reporting.exhibits import MOST_DATA_SETS, Exhibit, file_name
+from lvsgls.reporting.figures import ablation_exhibits, importance_exhibits, sweep_exhibits
+from lvsgls.reporting.kept_options import OPTIONS, usable_options, with_kept_options
 from lvsgls.reporting.layout import choose_layout
 from lvsgls.reporting.markup import Table
 from lvsgls.reporting.names import ReadableNames
 from lvsgls.reporting.options import (
-    OTHER_COLUMNS,
     PLACES,
     PlotOptions,
-    check_plot_options,
-    is_set,
-    items_in,
     names_in,
     parsed,
 )
 from lvsgls.reporting.output import PAGE, PAPER, PREDICTIONS, publish, report_files
+from lvsgls.reporting.prediction_figures import prediction_exhibits
 from lvsgls.reporting.predictions import break_down, own_columns, prediction_rows
 from lvsgls.reporting.results import frame_bytes, load_results
 from lvsgls.reporting.runs import TESTED, numbers
-from lvsgls.reporting.saved import data_columns, load_arrays
+from lvsgls.reporting.saved import load_arrays
 from lvsgls.reporting.statistics import ablate
-from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of, outcome_numbers
+from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of
 from lvsgls.storage.files import atomic_path
 from lvsgls.storage.locks import locked
 from lvsgls.studies.metrics import CLASSIFICATION, HEADLINES
@@ -61,7 +50,6 @@ from lvsgls.studies.predictions import COLUMN
 
 Folder = str | PathLike[str]
 
-_OPTIONS = "plot.json"
 _PIXELS_PER_INCH = 140  # on the page
 _MOST_ACROSS = 6  # columns of a comparison table that comes unasked
 _PICTURES = 12  # in a gallery
@@ -84,8 +72,8 @@ def write_report(
     given = PlotOptions(
         **{name: parsed(name, value) for name, value in vars(options or PlotOptions()).items()}
     )
-    kept, notes = _with_kept_options(given, [output, *sources]), list[str]()
-    options = _usable_options(results, kept, given, notes)
+    kept, notes = with_kept_options(given, [output, *sources]), list[str]()
+    options = usable_options(results, kept, given, notes)
     report = _Report(results, options, notes)
     with style.context(options.style), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("default", UserWarning)
@@ -105,8 +93,8 @@ def write_report(
     output.mkdir(parents=True, exist_ok=True)
     with locked(output / ".lock"):
         publish(output, files, dropped=report_files(output))
-        with atomic_path(output / _OPTIONS) as partial:
-            partial.write_text(json.dumps(asdict(kept), indent=1, ensure_ascii=False) + "\n", "utf-8")
+        with atomic_path(output / OPTIONS) as partial:
+            partial.write_bytes(_bytes(json.dumps(asdict(kept), indent=1, ensure_ascii=False) + "\n"))
     return output / PAGE
 
 
@@ -169,6 +157,10 @@ class _Report:
                     "results",
                     file_name("comparison", sweep, sweeps),
                     tables.comparison_table(sweep, across, options.digits),
+                )
+            elif options.across:
+                self.notes.append(
+                    f"There is no comparison table, since plot.across={options.across} was not swept."
                 )
             columns = options.columns if sweep is sweeps[0] else None
             table = tables.summary_table(sweep, columns, options.digits, self.results)
@@ -335,60 +327,6 @@ def _predictions(sweep: Sweep, which: str | None, notes: list[str]) -> pd.DataFr
             f"{PREDICTIONS} holds only each data set's best configuration. plot.predictions=all gives all."
         )
     return predictions
-
-
-def _with_kept_options(given: PlotOptions, folders: list[Path]) -> PlotOptions:
-    path = next((folder / _OPTIONS for folder in folders if (folder / _OPTIONS).is_file()), None)
-    try:
-        kept = PlotOptions(**json.loads(path.read_bytes())) if path else PlotOptions()
-    except (ValueError, TypeError):
-        raise LvsglsError(f"{path} is damaged. Correct it or delete it.") from None
-    new = {name: value for name, value in vars(given).items() if value is not None}
-    # A setting that is given a new place leaves its old one.
-    moved = {key for place in (*PLACES, "average") for key in names_in(new.get(place))}
-    kept = replace(kept, **{place: None for place in PLACES if moved & set(names_in(getattr(kept, place)))})
-    kept.average = [name for name in names_in(kept.average) if name not in moved] or None
-    if isinstance(kept.names, dict) and new.get(
-        "names"
-    ):  # they add up, so that one can rename a thing at a time
-        new["names"] = kept.names | new["names"]
-    return replace(kept, **{name: value if is_set(value) else None for name, value in new.items()})
-
-
-def _usable_options(
-    results: pd.DataFrame, kept: PlotOptions, given: PlotOptions, notes: list[str]
-) -> PlotOptions:
-    """Leave out, with a note, kept options that these results lack: an unfinished sweep may, or another one."""
-    typed = [name for name, value in vars(given).items() if value is not None]
-    if "metric" not in typed and ":" in str(kept.metric):  # a folder from elsewhere must not run code
-        notes.append(
-            f"The metric {kept.metric} is a function, which runs only when plot.metric names it again."
-        )
-        kept = replace(kept, metric=None)
-    if "columns" not in typed and ":" in str(kept.columns):
-        notes.append("The columns that are functions run only when plot.columns names them again.")
-        kept = replace(kept, columns=[name for name in items_in(kept.columns) if ":" not in name] or None)
-    rows = results.drop_duplicates(identifying(results) or None)
-    records = results.filter(["record"]).groupby(group_numbers(results, [FINGERPRINT])).last()
-    columns = {name: None for record in records.to_numpy().ravel() for name in data_columns(record)}
-    usable = check_plot_options(kept, settings_rows(rows), typed, outcome_numbers(results), columns)
-    if usable.metric and "metric" not in typed:
-        try:
-            as_sweep(results, usable.metric)
-        except LvsglsError:
-            usable.metric = None
-    for name in usable.columns or () if "columns" not in typed else ():
-        try:
-            if name not in OTHER_COLUMNS:
-                as_sweep(results, name)
-        except LvsglsError:
-            usable.columns = None
-    for name, value in vars(kept).items():
-        if is_set(value) and getattr(usable, name) is None:
-            notes.append(
-                f"The option {name}={value} of {_OPTIONS} does not fit these results and is not used."
-            )
-    return usable
 
 
 def _resource(name: str) -> str:

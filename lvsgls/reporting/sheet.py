@@ -5,10 +5,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from lvsgls.core.arrays import Array
 from lvsgls.reporting import lettering
 from lvsgls.reporting.lettering import Entries
 
@@ -68,18 +70,18 @@ class Sheet:
     def _words(self) -> list[object]:
         words: list[object] = []
         for ax in self.axes:
-            for own in (ax, *ax.child_axes):  # type: ignore[attr-defined]
+            for own in (ax, *(child for child in ax.child_axes if isinstance(child, Axes))):
                 lettering.fit(own)
                 words += [text.get_text() for text in (own.title, own.xaxis.label, own.yaxis.label)]
             for axis in (ax.xaxis, ax.yaxis) if ax.axison else ():
-                words.append(axis.get_major_formatter().format_ticks(axis.get_majorticklocs()))
+                words.append(axis.get_major_formatter().format_ticks(list(axis.get_majorticklocs())))
                 words.append(axis.majorTicks[0].label1.get_rotation())
         return words
 
     def _place(self, above: float) -> bool:
         """Give the panels the room that their words leave. Returns whether those words still fit."""
         words, before = self._words(), lettering.size_of(self.axes[0])
-        overhangs = np.zeros((self.rows * self.columns, 4))
+        overhangs: Array = np.zeros((self.rows * self.columns, 4))
         for overhang, ax in zip(overhangs, self.axes, strict=False):
             box = ax.get_tightbbox() or ax.bbox
             overhang[:] = np.subtract(box.extents, ax.bbox.extents) * (-1, -1, 1, 1) / DPI
@@ -100,7 +102,7 @@ class Sheet:
 
 
 def _ticks(axis: Axis) -> tuple[list[float], object]:
-    return axis.get_view_interval().tolist(), getattr(axis.get_major_locator(), "labels", None)
+    return list(axis.get_view_interval()), getattr(axis.get_major_locator(), "labels", None)
 
 
 def rendered(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:

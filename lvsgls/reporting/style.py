@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.legend import Legend
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox, ScaledTranslation, blended_transform_factory
 
@@ -34,7 +35,7 @@ _LOOK: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     **{
         f"{axis}tick.major.{name}": value
         for axis in "xy"
@@ -108,10 +109,12 @@ def _finish(plot: Plot) -> None:
             inside = figure.transSubfigure.inverted()
             box, own = (ax.get_tightbbox() or ax.bbox).transformed(inside), ax.get_position()
             lifted = legend.get_window_extent().transformed(inside).height if legend else 0
-            low = np.maximum((slot.x0, slot.y0 + lifted), own.min - box.min + 0.01)
+            low = np.maximum((slot.x0, slot.y0 + lifted), np.subtract(own.min, box.min) + 0.01)
             is_alone = len(figure.axes) == 1 and ax.get_subplotspec() is not None
-            high = np.minimum((0.98 if is_alone and legend else slot.x1, slot.y1), own.max - box.max + 0.99)
-            if (high - low > 0.2 * slot.size).all():
+            high = np.minimum(
+                (0.98 if is_alone and legend else slot.x1, slot.y1), np.subtract(own.max, box.max) + 0.99
+            )
+            if (high - low > np.multiply(0.2, slot.size)).all():
                 ax.set_position(Bbox([low, high]))
                 ax.set_in_layout(True)
         lettering.fit(ax)
@@ -164,7 +167,7 @@ def guide_rows(ax: Axes, count: int) -> None:
 
 
 def add_colour_bar(ax: Axes, image: ScalarMappable, label: str, ticks: Sequence[float] | None = None) -> None:
-    beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    beside = ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
     bar = ax.inset_axes((0.07, 0, 0.09, 1), transform=blended_transform_factory(beside, ax.transAxes))
     ax.figure.colorbar(image, cax=bar, ticks=ticks).outline.set_visible(False)
     lettering.name(bar, ylabel=label)

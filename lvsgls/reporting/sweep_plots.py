@@ -177,7 +177,7 @@ def draw_sweep(
         entries["Paper's value"] = Line2D([], [], **_HOLLOW, color=style.ink())
     if np.isfinite(random[members]).any():
         entries |= _draw_random(ax, sweep, at, random[drawn], is_turned)
-    setting, score = ("xlabel", "ylabel")[turn]
+    setting, score = ["xlabel", "ylabel"][turn]
     lettering.name(
         ax, **{setting: "" if is_turned and not layout.x.legend_title else layout.x.title, score: sweep.label}
     )
@@ -222,7 +222,7 @@ def _draw_random(ax: Axes, sweep: Sweep, at: Array, random: Array, is_turned: bo
         return {}
     look: dict[str, Any] = {"color": "#888888", "linestyle": (0, (4, 1.5)), "linewidth": 1}
     if ends[1] - ends[0] < 0.02 * (high - low):
-        return {"Random": (ax.axvline if is_turned else ax.axhline)(np.nanmean(random), **look)}
+        return {"Random": (ax.axvline if is_turned else ax.axhline)(float(np.nanmean(random)), **look)}
     look |= {"linestyle": "none", "marker": "|" if is_turned else "_", "markersize": 7}
     return {"Random": ax.plot(*(at, random)[:: -1 if is_turned else 1], **look)[0]}
 

@@ -30,7 +30,6 @@ from lvsgls.studies.naming import GROUPS
 
 # Where an interval comes from.
 IMAGES, TRIALS, NOWHERE = "images", "trials", "none"
-DATA_KEYS = ("dataset", "dataset.root", FINGERPRINT)
 SIZES = ("dataset.train", "dataset.test", "dataset.folds")
 _TYPED = Names()
 UNLIKE = "cannot be compared: they share no value of"  # in a note

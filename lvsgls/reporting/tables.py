@@ -204,9 +204,10 @@ def summary_table(
     texts = _setting_columns(sweep.shown, order) + _selection_columns(sweep)
     figures: list[Column] = []
     marks: dict[int, Array] = {}  # for some columns, each row's standing
+    own, scores = sweep, summary  # an interval, say, is of the metric before it
     for name in columns or usual:
         if name in _EXTRAS:
-            figures += _EXTRAS[name](sweep, summary, _digits(sweep, digits))
+            figures += _EXTRAS[name](own, scores, _digits(own, digits))
         elif name in summary and name.endswith("dimension") and name != sweep.metric.name:
             figures.append((sweep.names.metric(METRICS[name]), [number(value, 0) for value in summary[name]]))
         else:
@@ -254,9 +255,11 @@ def _scored_by(metric: str, sweep: Sweep, results: pd.DataFrame | None) -> tuple
 
 
 def _interval_column(sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
-    ends = sweep.intervals.loc[summary.index, ["low", "high"]]
+    ends = sweep.intervals.reindex(summary.index)[["low", "high"]]
     return (
-        [(_INTERVAL, [span(*pair, digits) for pair in ends.to_numpy()])] if ends["low"].notna().any() else []
+        [(_INTERVAL, [span(low, high, digits) for low, high in ends.to_numpy()])]
+        if ends["low"].notna().any()
+        else []
     )
 
 
@@ -287,7 +290,7 @@ def _seconds_column(heading: str, stages: pd.DataFrame) -> list[Column]:
 
 _EXTRAS: dict[str, Callable[[Sweep, pd.DataFrame, int], list[Column]]] = {
     "interval": _interval_column,
-    "n": lambda _, summary, __: [("n", [str(n) for n in summary["n"]])],
+    "n": lambda _, summary, __: [("n", [number(n, 0) for n in summary["n"]])],
     "paper": partial(_paper_column, False),
     "paper_difference": partial(_paper_column, True),
     "random": _random_column,

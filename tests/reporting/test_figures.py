@@ -12,11 +12,11 @@ from lvsgls.reporting.effects import effects
 from lvsgls.reporting.figures import (
     ablation_exhibits,
     importance_exhibits,
-    prediction_exhibits,
     sweep_exhibits,
 )
 from lvsgls.reporting.fonts import families
 from lvsgls.reporting.options import PlotOptions
+from lvsgls.reporting.prediction_figures import prediction_exhibits
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.statistics import ablate
 from lvsgls.reporting.sweeps import readable_sweep

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from lvsgls.core.errors import LvsglsError
-from lvsgls.reporting.figures import Exhibit
+from lvsgls.reporting.exhibits import Exhibit
 from lvsgls.reporting.output import check_output
 from lvsgls.reporting.report import write_report
 from lvsgls.reporting.results import load_results, write_results

@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.sources import Source
-from lvsgls.reporting.figures import Exhibit
+from lvsgls.reporting.exhibits import Exhibit
 from lvsgls.reporting.mistakes import galleries, pictures
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.predictions import breakdown, load_predictions

@@ -6,7 +6,7 @@ import matplotlib as mpl
 import pytest
 
 from lvsgls.core.errors import LvsglsError
-from lvsgls.reporting.figures import Exhibit
+from lvsgls.reporting.exhibits import Exhibit
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.report import write_report
 from lvsgls.reporting.results import frame_bytes, write_results

@@ -85,6 +85,8 @@ def test_those_not_significantly_worse_are_bold_too(tmp_path):
     assert table.bold == {(1, 1), (1, 2), (2, 1), (2, 2)}
     assert table.underlined == {(2, 1), (2, 2)}
     assert table.rows[2][:2] == ["GLS", "90.00"]
+    alone = results_table(results, "macro_f1").rows
+    assert results_table(results, columns=["macro_f1", "interval"]).rows == alone
     assert "the given split with 400 training and 200 test images" in table.caption
 
 
