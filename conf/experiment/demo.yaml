@@ -5,7 +5,6 @@ plot:
   title: Spatial information on the synthetic demo
   x: label
   reference: label=HOG + mean
-  order: [HOG + mean, HOG + GLC, HOG + GLS, SIFT + LSC, LVS + LSC]
 rows:
   - {label: HOG + mean, descriptor: hog, encoder: mean}
   - {label: HOG + GLC, descriptor: hog, encoder: glc}

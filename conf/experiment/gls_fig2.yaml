@@ -5,7 +5,7 @@ plot:
   x: encoder.maps
   hue: encoder.pca
   panel: encoder
-  names: "{encoder=glc: SIFT⁻ + GLC + FWM, encoder=gls: SIFT⁻ + GLS}"
+  names: {encoder=glc: SIFT⁻ + GLC + FWM, encoder=gls: SIFT⁻ + GLS}
 hydra:
   mode: MULTIRUN
   sweeper:

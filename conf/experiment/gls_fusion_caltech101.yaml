@@ -5,8 +5,7 @@ plot:
   title: Naive-Bayes PLDA of eight features
   x: label
   reference: label=all eight
-  order: [HLAC, Color HLAC, HOG, two-scale SIFT-, self-similarity, PHOG, Gist, colour Gist]
-  names: "{two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all eight: All eight, Color HLAC: Colour HLAC, colour Gist: Colour Gist}"
+  names: {two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all eight: All eight, Color HLAC: Colour HLAC, colour Gist: Colour Gist}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -5,8 +5,7 @@ plot:
   title: Naive-Bayes PLDA of four features
   x: label
   reference: label=all four
-  order: [HOG, two-scale SIFT-, self-similarity, Gist]
-  names: "{two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all four: All four}"
+  names: {two-scale SIFT-: Two-scale SIFT⁻, self-similarity: Self-similarity, all four: All four}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -8,7 +8,7 @@ plot:
   panel: descriptor
   reference: encoder=mean
   order: [hog, sift_cell, self_similarity, paper's dimensions]
-  names: "{label: Dimensions, label=auto: Validated sizes, label=paper's dimensions: Paper's sizes}"
+  names: {label: Dimensions, label=auto: Validated sizes, label=paper's dimensions: Paper's sizes}
 hydra:
   mode: MULTIRUN
   sweeper:

@@ -132,7 +132,7 @@ def effect_rows(table: pd.DataFrame) -> pd.DataFrame:
 def draw_differences(ax: Axes, sweep: Sweep, rows: pd.DataFrame) -> Entries:
     at, is_filled = np.arange(len(rows)), rows["is_significant"].to_numpy(bool)
     look: dict[str, Any] = style.series_look(0, 1) | {"linestyle": "none", "markeredgewidth": 0.9}
-    hollow = look | {"markerfacecolor": ax.get_facecolor()}
+    hollow: dict[str, Any] = look | {"markerfacecolor": ax.get_facecolor()}
     ax.axvline(0, color=style.ink(), linewidth=0.7)
     ax.hlines(at, rows["low"], rows["high"], look["color"], linewidth=1.1)
     for chosen, own in ((is_filled, look), (~is_filled, hollow)):

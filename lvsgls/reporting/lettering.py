@@ -218,7 +218,7 @@ def add_legend(owner: Axes | Figure, entries: Entries, title: str, room: float, 
     fitting = (n for n in range(1, len(each) + 1) if sum(each[i::n].max() for i in range(n)) - gap <= room)
     columns = min(fitting, key=lambda n: math.ceil(len(each) / n), default=1)
     order = [index for column in range(columns) for index in range(column, len(each), columns)]
-    look = {
+    look: dict[str, Any] = {
         "handlelength": 1.7,
         "handletextpad": 0.4,
         "columnspacing": 1,
