@@ -117,6 +117,10 @@ class Descriptor(Component):
         """Of a user's code on the test image, for it may read files or call libraries that we cannot see."""
         return self._probed()[0] if self._computes_by_outside_code() else ""
 
+    def defining_settings(self) -> dict[str, Any]:
+        """`plain_settings`, alike for spellings that give the same output: their cache key."""
+        return self.plain_settings()
+
     def resources(self) -> dict[str, str]:
         """A digest of each file that its output depends on, by name. Trials made with another are superseded."""
         return {}

@@ -84,6 +84,10 @@ class LVS(Neighborhood):
         if self.metric_arguments or not self._is_built_in:
             self._check_call(prefix)
 
+    def defining_settings(self) -> dict[str, Any]:
+        is_complete = self.size == 2 and self.rule == "B"  # all four positions are 8-neighbours
+        return self.plain_settings() | ({"rule": "C"} if is_complete else {})
+
     @property
     def _is_built_in(self) -> bool:
         return isinstance(self.metric, str) and self.metric in METRICS

@@ -17,7 +17,7 @@ def descriptor_key(descriptor: Descriptor, reading: Reading) -> str | None:
     identities = [link.identity() for link in links]
     if not all(identities):
         return None
-    settings = [link.plain_settings() for link in links]
+    settings = [link.defining_settings() for link in links]
     return fingerprint(None if links[-1].reads_arrays else list(reading), identities, settings)
 
 

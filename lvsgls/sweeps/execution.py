@@ -66,13 +66,14 @@ class Execution:
                 write_results(self.runner.output)
         return errors
 
-    def _passes(self, jobs: Sequence[Job]) -> SharedPasses:
+    def _passes(self, jobs: Sequence[Job], runs_here: bool = False) -> SharedPasses:
         """A pass lies outside every job, so none is made if a job's environment or folder may matter."""
         is_apart = self.hooks and self.hooks.asked & {"job.env_set", "job.chdir"}
-        return SharedPasses(self.runner, jobs if self.launcher.shares_this_machine and not is_apart else [])
+        shared = jobs if self.launcher.shares_this_machine and not is_apart else []
+        return SharedPasses(self.runner, shared, runs_here)
 
     def _run_here(self, budgets: Mapping[Job, Budget], announce: Announce) -> Errors:
-        passes, errors = self._passes(list(budgets)), Errors()
+        passes, errors = self._passes(list(budgets), runs_here=True), Errors()
         for job in budgets:
             passes.prepare(job)
             try:
