@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, best_correction, calibrate
+from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.classifiers.tuning import AUTO_SHRINKAGES
 from lvsgls.core.arrays import Array
 from lvsgls.core.component import Component
@@ -128,6 +129,10 @@ class Classifier(ClassifierMixin, Component):
 
         return Concatenation(self, list(widths), weights, priors=self.priors)
 
+    def takes_row_blocks(self) -> bool:
+        """Whether `fit` can do with `RowBlocks` in place of an array."""
+        return False
+
     def chosen(self) -> dict[str, Any]:
         """What each setting left at "auto" became in fitting."""
         return {}
@@ -158,7 +163,7 @@ class Classifier(ClassifierMixin, Component):
         if folds:
             evidence = Evidence.of(folds, labels)
         else:  # no row can be held out, and the fit rows' scores deserve little trust
-            everything, scores = np.arange(len(rows)), self.raw_scores(rows)
+            everything, scores = np.arange(len(rows)), self.raw_scores(np.asarray(rows))
             self._check_scores(scores, len(rows))
             evidence = Evidence.of([FoldScores(everything, everything, scores)], labels)._replace(doubt=0.5)
         calibration = calibrate(evidence, self.size_correction, self._priors())
@@ -191,8 +196,11 @@ class Classifier(ClassifierMixin, Component):
     def _priors(self) -> Priors:
         return self.priors
 
-    def _training_data(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Array, Array]:
+    def _training_data(self, X: ArrayLike, y: ArrayLike, reset: bool) -> tuple[Any, Array]:
         self.check()
+        if isinstance(X, RowBlocks):  # the pipeline has checked them
+            self.n_features_in_ = X.shape[1]
+            return X, np.asarray(y)
         rows, targets = validate_data(self, X, y, dtype=FLOATS, reset=reset)
         check_classification_targets(targets)
         return rows, targets

@@ -6,6 +6,7 @@ slab of columns that fits the processor's cache.
 
 import numpy as np
 
+from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.linalg import gram
@@ -14,23 +15,16 @@ from lvsgls.core.simd import LANES, broadcast, load, store
 
 _ROWS = 8 * LANES
 _SLAB = 1024
-_SLABS_AT_ONCE = 8  # bounds the memory of the compressed copy
 _MOST_DENSITY = 0.35  # beyond which BLAS is as fast
 
 
-def gram_matrix(rows: Array) -> Floats:
-    """rows @ rows.T in float32, by the quicker way."""
-    probe = rows[:: max(1, len(rows) // 32)]
-    if (
-        rows.dtype != np.float32
-        or len(rows) < 2 * _ROWS
-        or np.count_nonzero(probe) > _MOST_DENSITY * probe.size
-    ):
-        return gram(rows).astype(np.float32, copy=False)
-    count = len(rows)
-    strips = [np.zeros((block.stop, _ROWS), np.float32) for block in chunks(count, _ROWS)]
-    for some in chunks(rows.shape[1], _SLAB * _SLABS_AT_ONCE):
-        _add_columns(rows[:, some], strips)
+def gram_matrix(X: Array | RowBlocks, channel: int = 0) -> Floats:
+    """X @ X.T in float32, by the quicker way. Of `RowBlocks`, it is one channel's."""
+    rows = RowBlocks.of(X, [X.shape[1]])
+    count, probe = len(rows), rows.read(channel, slice(None, None, max(1, len(rows) // 32)))
+    if probe.dtype != np.float32 or count < 2 * _ROWS or np.count_nonzero(probe) > _MOST_DENSITY * probe.size:
+        return gram(rows.read(channel, slice(None))).astype(np.float32, copy=False)
+    strips = _strips(*_compressed(rows, channel))
     out = np.empty((count, count), np.float32)
     for block, strip in zip(chunks(count, _ROWS), strips, strict=True):
         products = strip[:, : block.stop - block.start]
@@ -38,14 +32,38 @@ def gram_matrix(rows: Array) -> Floats:
     return out
 
 
-def _add_columns(part: Floats, strips: list[Floats]) -> None:
-    slabs = parallel_map(lambda columns: _compressed(part[:, columns]), chunks(part.shape[1], _SLAB))
-    parallel_map(lambda strip: [_add_products(*slab, strip) for slab in slabs], strips[::-1])
+def _strips(spans: Array, places: Array, values: Floats) -> list[Floats]:
+    """Each 64 rows' products with all the rows up to them."""
+    strips = [np.zeros((block.stop, _ROWS), np.float32) for block in chunks(spans.shape[1], _ROWS)]
+    parallel_map(lambda strip: [_add_products(slab, places, values, strip) for slab in spans], strips[::-1])
+    return strips
+
+
+def _compressed(rows: RowBlocks, channel: int) -> tuple[Array, Array, Floats]:
+    """The (slabs, rows, 2) spans of the non-zero values, their places in a spread-out slab, and those values."""
+    slabs = chunks(rows.widths[channel], _SLAB)
+    spans, used = np.empty((len(slabs), len(rows), 2), np.int64), 0
+    places, values = np.empty(0, np.uint16), np.empty(0, np.float32)
+    for some, block in rows.blocks(channel):
+        parts = parallel_map(_compress, [block[:, columns] for columns in slabs])
+        if (needed := used + sum(len(part[1]) for part in parts)) > len(values):
+            room = needed * len(rows) // some.stop * 3 // 2  # what stays unwritten takes no memory
+            places, values = (_grown(array, used, room) for array in (places, values))
+        for span, (starts, own_places, own_values) in zip(spans[:, some], parts, strict=True):
+            span[:, 0], span[:, 1], end = used + starts[:-1], used + starts[1:], used + len(own_values)
+            places[used:end], values[used:end], used = own_places, own_values, end
+    return spans, places, values
+
+
+def _grown(array: Array, used: int, size: int) -> Array:
+    larger = np.empty(size, array.dtype)
+    larger[:used] = array[:used]
+    return larger
 
 
 @kernel
-def _compressed(slab: Floats) -> tuple[Array, Array, Floats]:
-    """Where each row starts, then the non-zero values' places in a spread-out slab, then those values."""
+def _compress(slab: Floats) -> tuple[Array, Array, Floats]:
+    """Where each row starts, then the non-zero values' places, then those values."""
     count, width = slab.shape
     starts, used = np.zeros(count + 1, np.int64), np.uint64(0)
     places, values = np.empty(slab.size + 1, np.uint16), np.empty(slab.size + 1, np.float32)
@@ -58,12 +76,12 @@ def _compressed(slab: Floats) -> tuple[Array, Array, Floats]:
 
 
 @kernel
-def _add_products(starts: Array, places: Array, values: Floats, strip: Floats) -> None:
+def _add_products(spans: Array, places: Array, values: Floats, strip: Floats) -> None:
     """Add to strip[i, j] the product of row i and row j of the last 64 that the strip reaches."""
     first = (len(strip) - 1) // _ROWS * _ROWS
     spread = np.zeros(_SLAB * _ROWS, np.float32)
     for i in range(first, len(strip)):
-        for at in range(starts[i], starts[i + 1]):
+        for at in range(spans[i, 0], spans[i, 1]):
             spread[places[at] + i - first] = values[at]
     for i in range(len(strip)):
         row = i * _ROWS
@@ -74,7 +92,7 @@ def _add_products(starts: Array, places: Array, values: Floats, strip: Floats) -
             load(strip, row + 48),
             load(strip, row + 56),
         )
-        for at in range(starts[i], starts[i + 1]):
+        for at in range(spans[i, 0], spans[i, 1]):
             value, place = broadcast(values, at), places[np.uint64(at)]
             s0, s1 = s0 + value * load(spread, place), s1 + value * load(spread, place + 8)
             s2, s3 = s2 + value * load(spread, place + 16), s3 + value * load(spread, place + 24)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from lvsgls.classifiers.base import Classifier, split_channels
+from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.calibration import Evidence, FoldScores, standardise
 from lvsgls.classifiers.channels import (
     MANY_ROWS,
@@ -20,6 +20,7 @@ from lvsgls.classifiers.channels import (
     mean_squares,
 )
 from lvsgls.classifiers.dual import one_against_rest
+from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.classifiers.sparse_gram import gram_matrix
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.linalg import gram, matmul
@@ -87,6 +88,9 @@ class LinearSVM(Classifier):
         values = {"C": self.cost_, "weights": self.weights_.tolist()}
         return {key: value for key, value in values.items() if isinstance(getattr(self, key), str)}
 
+    def takes_row_blocks(self) -> bool:
+        return self.is_built_in()
+
     def channel_widths(self, X: Array) -> list[int]:
         return checked_widths(self.widths, X)
 
@@ -104,10 +108,8 @@ class LinearSVM(Classifier):
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
     ) -> list[FoldScores]:
         problem, weights = self._learn(X, labels, groups, held_out)
-        share, mean = (
-            0.5 if len(self.classes_) == 2 else 1,
-            self.raw_scores(X.mean(axis=0, dtype=float)[None]),
-        )
+        share = 0.5 if len(self.classes_) == 2 else 1
+        mean = share * problem.mean_margins  # of the last solution, which is the whole problem's
         folds = []
         for index, (fit, held) in enumerate(calibration_folds(labels, groups)):
             # Under a low cost the margins' level varies between fits by more than their spread, so align it.
@@ -164,9 +166,9 @@ class LinearSVM(Classifier):
 class _Dual:
     """The problem on the channels' Gram matrices. Each solution starts from the one before it."""
 
-    def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
-        self.X, self.widths, self.labels = X, widths, labels
-        self.grams = [gram_matrix(channel) for channel in split_channels(X, widths)]
+    def __init__(self, X: Array | RowBlocks, widths: list[int], labels: Array) -> None:
+        self.X, self.widths, self.labels = RowBlocks.of(X, widths), widths, labels
+        self.grams = [gram_matrix(self.X, channel) for channel in range(len(widths))]
         self.mean_squares = np.array([matrix.diagonal().mean(dtype=float) for matrix in self.grams])
         self.fold_duals: dict[int, Floats] = {}
         self.last_kernel: dict[tuple[float, ...], Floats] = (
@@ -204,8 +206,9 @@ class _Dual:
 
     def solve(self, cost: float, weights: Array, tolerance: float) -> tuple[Array, Array]:
         duals = self._start(len(self.X))
-        one_against_rest(self._kernel(tuple(weights)), self.labels, cost, tolerance, duals)
-        coefficients = matmul(duals, self.X)
+        one_against_rest(kernel := self._kernel(tuple(weights)), self.labels, cost, tolerance, duals)
+        self.mean_margins = duals @ (kernel.mean(axis=1, dtype=float) + 1)
+        coefficients = self.X.mixed(duals)
         coefficients *= np.repeat(weights, self.widths).astype(coefficients.dtype)
         return coefficients, duals.sum(axis=1, dtype=float)
 
@@ -214,8 +217,8 @@ class _Primal:
     """The same problem through liblinear."""
 
     def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
-        self.X, self.widths, self.labels = X, widths, labels
-        self.mean_squares = mean_squares(X, widths)
+        self.X, self.widths, self.labels = np.asarray(X), widths, labels
+        self.mean_squares = mean_squares(self.X, widths)
 
     def fold_margins(
         self, cost: float, weights: Array, index: int, fit: Array, held: Array, held_out: HeldOut
@@ -232,4 +235,7 @@ class _Primal:
         roots = np.repeat(np.sqrt(weights), self.widths)
         svm = LinearSVC(C=cost, dual=False, tol=tolerance / 20).fit(self.X[rows] * roots, self.labels[rows])
         coef, bias = svm.coef_ * roots, svm.intercept_
-        return (np.vstack([-coef, coef]), np.hstack([-bias, bias])) if len(coef) == 1 else (coef, bias)
+        if len(coef) == 1:
+            coef, bias = np.vstack([-coef, coef]), np.hstack([-bias, bias])
+        self.mean_margins = coef @ self.X.mean(axis=0, dtype=float) + bias
+        return coef, bias

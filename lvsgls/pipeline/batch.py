@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.digests import digest_values
-from lvsgls.core.meter import note_time_saved
+from lvsgls.core.meter import metered, note_time_saved
 from lvsgls.data.sources import Source
 from lvsgls.pipeline.channel import Channel, derived_key, input_digests
 from lvsgls.pipeline.streaming import extract
 from lvsgls.reduction.reducer import RegionReducer
 from lvsgls.storage.cache import Cache
+
+_HELD_BYTES = 2**27  # of vectors; more are read back from the cache where the classifier allows
 
 
 class Reducer(NamedTuple):
@@ -64,7 +67,19 @@ class Batch:
     def encodings(self, index: int) -> Floats:
         return self._encodings[index]
 
-    def rows(self, reducers: Sequence[Reducer | None]) -> tuple[Floats, list[int]]:
+    def stored(self) -> "Batch":
+        """The same inputs as a `StoredBatch`, if their vectors are large and the cache has room for them."""
+        shapes = [channel.encoding_shape_ for channel in self.channels]
+        size, vectors = (
+            4 * len(self.sources) * sum(map(prod, each))
+            for each in (shapes, [s for s in shapes if len(s) == 1])
+        )
+        is_kept = self.cache.is_on and all(channel.encoding_key() for channel in self.channels)
+        if vectors > _HELD_BYTES and is_kept and 1.5 * size < self.cache.free_bytes():
+            return StoredBatch(self.channels, self.sources, self.cache)
+        return self
+
+    def rows(self, reducers: Sequence[Reducer | None]) -> tuple[Any, list[int]]:
         """The classifier's (n, width) input, and each channel's share of the width. It ends the batch's use."""
         blocks, seconds = zip(*(self._block(*pair) for pair in enumerate(reducers)), strict=True)
         if not self.extraction_seconds:
@@ -90,6 +105,37 @@ class Batch:
         key = reducer.key and derived_key(channel.encoding_key(), reducer.key, self.digest(channel))
         nested, seconds = self.cache.remember(key, reduce)
         return nested[:, : reducer.size], seconds
+
+
+class StoredBatch(Batch):
+    """Its vectors go straight to the cache, and its rows are `RowBlocks` that read them back."""
+
+    def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
+        super().__init__(channels, sources, cache)
+        self.extraction_seconds = extract(channels, sources, cache)
+
+    def _read(self, index: int, rows: slice) -> Floats:
+        """What the cache has lost is computed again."""
+        channel, sources = self.channels[index], self.sources[rows]
+        out = np.empty((len(sources), *channel.encoding_shape_), np.float32)
+        with metered():  # these hits save nothing
+            extract([channel], sources, self.cache, [out])
+        return out
+
+    def encodings(self, index: int) -> Floats:
+        return self._read(index, slice(None))
+
+    def rows(self, reducers: Sequence[Reducer | None]) -> tuple[RowBlocks, list[int]]:
+        reduced = {index: self._block(index, each)[0] for index, each in enumerate(reducers) if each}
+        widths = [
+            reduced[index].shape[1] if index in reduced else channel.encoding_shape_[0]
+            for index, channel in enumerate(self.channels)
+        ]
+
+        def read(index: int, rows: slice) -> Floats:
+            return reduced[index][rows] if index in reduced else self._read(index, rows)
+
+        return RowBlocks(len(self.sources), widths, read), widths
 
 
 class SubBatch(Batch):

@@ -95,9 +95,9 @@ class ImageClassifier(ClassifierMixin, ImageModel):
             if len(classes) < 2:
                 raise LvsglsError(f"A classifier needs at least two classes, but y has {len(classes)}.")
             keys, training = source_keys(training.sources), self._augmented(training)
-            self.classifier_, reducers, widths = self._fit_on(
-                learn_encoders(channels, training, cache), training, classifier
-            )
+            batch = learn_encoders(channels, training, cache)
+            batch = batch.stored() if classifier.takes_row_blocks() else batch
+            self.classifier_, reducers, widths = self._fit_on(batch, training, classifier)
         self.classes_, self.training_keys_ = classes, np.unique(keys)
         self._keep(channels, reducers, widths)
         return self

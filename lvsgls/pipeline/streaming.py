@@ -67,7 +67,7 @@ def extract(
             )
             stores = [store and stack.enter_context(store) for store in opened]
             held = [index for index, store in enumerate(stores) if store and store.entries]
-            parallel_map(load, list(product(held, chunks(len(sources), 128))))
+            parallel_map(load, list(product(held, chunks(len(sources), 64))))
         if any(stores):
             count("cache_hits", asked - int(missing.sum()))
             count("cache_misses", int(missing.sum()))
