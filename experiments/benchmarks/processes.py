@@ -26,10 +26,14 @@ class Run(NamedTuple):
     results: pd.DataFrame | None = None
 
 
-def python(*arguments: str, **environment: str) -> Run:
+def python(*arguments: str, checkout: Path | None = None, **environment: str) -> Run:
+    """With the package of `checkout`, if one is given."""
+    environment |= {"PYTHONPATH": str(checkout)} if checkout else {}
     started = time.perf_counter()
     command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment, check=False)
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | environment, cwd=checkout, check=False
+    )
     if done.returncode:
         raise SystemExit(f"{' '.join(arguments)} failed:\n{done.stderr}")
     printed, _, peak = done.stdout.strip().rpartition("\n")
@@ -38,11 +42,17 @@ def python(*arguments: str, **environment: str) -> Run:
     )
 
 
-def lvsgls(line: str, folder: str | Path | None = None) -> Run:
+def lvsgls(line: str, folder: str | Path | None = None, checkout: Path | None = None) -> Run:
     """A run with no report, whose cache and results lie in `folder`; by default in an empty one."""
     with tempfile.TemporaryDirectory() as empty:
         folder = folder or empty
         run = python(
-            "-m", "lvsgls", *line.split(), "report=false", f"output={folder}/out", LVSGLS_CACHE=str(folder)
+            "-m",
+            "lvsgls",
+            "report=false",
+            f"output={folder}/out",
+            *line.split(),
+            checkout=checkout,
+            LVSGLS_CACHE=str(folder),
         )
         return run._replace(results=pd.read_csv(f"{folder}/out/results.csv"))

@@ -48,7 +48,7 @@ def sweep() -> Iterator[dict[str, Any]]:
     }
 
 
-def _write_crops(root: Path, shifts: range) -> None:
+def write_crops(root: Path, shifts: range) -> None:
     dataset = load_dataset(DatasetSettings("scene15"))
 
     def write(row: int) -> None:
@@ -66,8 +66,8 @@ def _write_crops(root: Path, shifts: range) -> None:
 def scale() -> Iterator[dict[str, Any]]:
     """Ten crops of each image of 15 Scenes, against one. They overlap, so the accuracies mean nothing."""
     with tempfile.TemporaryDirectory() as folder:
-        _write_crops(Path(folder, "1"), range(1))
-        _write_crops(Path(folder, "10"), range(10))
+        write_crops(Path(folder, "1"), range(1))
+        write_crops(Path(folder, "10"), range(10))
         for name, line in (("LVS", "descriptor=lvs"), ("GLS", "descriptor=hog encoder.grid=6")):
             small, large = (
                 processes.lvsgls(
