@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import zip_longest
+from pathlib import Path
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.frame import Ambiguous, Frame, Reading, joined, stacked
@@ -18,6 +19,7 @@ from lvsgls.data.patterns import literal, matching
 from lvsgls.data.roles import HEADINGS, column_named, faults_error, heading
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.sides import side_in, without_sides
+from lvsgls.data.split_values import column_and_values
 from lvsgls.data.table_frames import Table, no_table_error
 from lvsgls.data.tables import mentions
 
@@ -91,6 +93,17 @@ def _headings(family: Family) -> set[str]:
     }
 
 
+def likely_tables(candidates: list[str], root: Path, images: list[str]) -> list[str]:
+    """The candidates that mention these images."""
+    stems = {stem_of(name).rpartition("/")[2] for name in images}
+    # A text named after one image, such as its boxes or its caption, is no table of them all.
+    names = [
+        n for n in candidates if n.rpartition("/")[2].rpartition(".")[0] not in stems or n.endswith(".csv")
+    ]
+    names = sorted((n for n in names if "submission" not in n.lower()), key=lambda name: name.count("/"))
+    return [name for name in names[:_MOST_TABLES] if mentions(root / name, stems)]
+
+
 def discover(
     candidates: list[str],
     read: Callable[[str], list[Table]],
@@ -101,21 +114,15 @@ def discover(
     """The families to read where none is named. `needed` says that the paths alone cannot do."""
     main = [name for name in candidates if name.lower() == "labels.csv"]
     images = set(map(stem_of, lookup.names)) if candidates else set()
-    stems = {stem.rpartition("/")[2] for stem in images}
-    # A text named after one image, such as its boxes or its caption, is no table of them all.
-    others = [
-        n for n in candidates if n.rpartition("/")[2].rpartition(".")[0] not in stems or n.endswith(".csv")
-    ]
-    others = [name for name in others if name not in main and "submission" not in name.lower()]
+    others = [name for name in candidates if name not in main and "submission" not in name.lower()]
     tables, failures = [], []
-    for name in sorted(others, key=lambda name: name.count("/"))[:_MOST_TABLES]:
-        if mentions(lookup.root / name, stems):
-            try:
-                tables += read(name)
-            except Ambiguous:
-                raise
-            except LvsglsError as error:
-                failures += [error] * (needed or not name.endswith(".xlsx"))
+    for name in likely_tables(others, lookup.root, lookup.names):
+        try:
+            tables += read(name)
+        except Ambiguous:
+            raise
+        except LvsglsError as error:
+            failures += [error] * (needed or not name.endswith(".xlsx"))
     families = [_with_the_rest(family, lookup.names) for family in _families(tables)]
     families = [family for family in families if _describes(family, len(images), needed)]
     splits = [family for family in families if _is_split(family)]
@@ -132,9 +139,8 @@ def discover(
             if len(delimited) == 1 and not settings.pattern
             else []
         )
-    if named := [
-        s for s in (settings.label, settings.group, settings.split, settings.fold) if s not in (None, NONE)
-    ]:
+    columns = settings.label, settings.group, column_and_values(settings.split)[0], settings.fold
+    if named := [column for column in columns if column not in (None, NONE)]:
         wholes = [f for f in wholes if all(column_named(f[0].frame, name) for name in named)] or wholes
     if len(splits) == 1 and not main:  # a table of all the images, beside the same for each side
         wholes = [family for family in wholes if not _headings(family) <= _headings(splits[0])]
@@ -153,12 +159,17 @@ def discover(
     return wholes + splits
 
 
+def is_output(family: Family) -> bool:
+    """Whether the tables hold a program's predictions."""
+    headings = _headings(family)
+    return bool(headings & _OUTPUT_HEADINGS) or (
+        "score" in headings and sum(h.startswith("score") for h in headings) > 2
+    )
+
+
 def _describes(family: Family, images: int, needed: bool) -> bool:
     """Whether the family is about the set as a whole, and is no program's output."""
-    headings = _headings(family)
-    if headings & _OUTPUT_HEADINGS or (
-        "score" in headings and sum(h.startswith("score") for h in headings) > 2
-    ):
+    if is_output(family):
         return False
     rows = sum(len(table.frame) for table in family)
     found = rows - sum(len(table.missing) for table in family)

@@ -30,6 +30,8 @@ _CHANGE = (
 )
 _BY_HAND = (re.compile(rf"(.+?)(?:[ _.-]{_CHANGE}){{1,4}}"), re.compile(rf"{_CHANGE}[_-](.+)"))
 _MARKS = [(pattern, "tool") for pattern in _BY_TOOL] + [(pattern, "hand") for pattern in _BY_HAND]
+# Keras adds an index and a random number. So many other names end thus that only an original makes it a claim.
+_BY_KERAS = re.compile(r"(.+)_\d{1,6}_\d{2,7}")
 _ANY_MARK = re.compile(r"rf[._-]|_original_|aug|flip|mirror|rot|deg")
 _NAMELESS = re.compile(
     r"images?|img|photo|pic(?:ture)?|frame|download|untitled|unnamed|default|original|file|"
@@ -50,7 +52,11 @@ def named_copies(sources: Sequence[Source], labels: Sequence[str], known: Array)
     `known` is (n,) integers, equal for copies that need no more proof.
     """
     paths = [source.name.lower().replace("\\", "/").rpartition("/") for source in sources]
-    stems, marks = zip(*(_origin(name.rpartition(".")[0]) for _, _, name in paths), strict=True)
+    own = [name.rpartition(".")[0] for _, _, name in paths]
+    present = set(zip(own, labels, strict=True))
+    stems, marks = zip(
+        *(_origin(stem, label, present) for stem, label in zip(own, labels, strict=True)), strict=True
+    )
     claimed = {stem for stem, mark in zip(stems, marks, strict=True) if mark}
     families = defaultdict(list)
     for index in sorted(range(len(sources)), key=lambda index: bool(marks[index])):  # originals first
@@ -81,12 +87,14 @@ def named_copies(sources: Sequence[Source], labels: Sequence[str], known: Array)
     return np.array([pair for pairs in found for pair in pairs], np.int64).reshape(-1, 2)
 
 
-def _origin(stem: str) -> tuple[str, str]:
+def _origin(stem: str, label: str, present: set[tuple[str, str]]) -> tuple[str, str]:
     """The stem of the picture that a file is named after, and who marked it as altered: tool, hand or ""."""
     if _ANY_MARK.search(stem):
         for pattern, mark in _MARKS:
             if found := pattern.fullmatch(stem):
                 return found[1], mark
+    if (found := _BY_KERAS.fullmatch(stem)) and (found[1], label) in present:
+        return found[1], "hand"
     return stem, ""
 
 

@@ -253,7 +253,7 @@ def _assemble(sources: list[Source], frame: Frame, **details: Any) -> Dataset:
     if grouped := any(frame.values("group")):
         members: dict[str | int, list[int]] = defaultdict(list)
         for index, name in enumerate(frame.values("group")):
-            members[name.casefold() or index].append(index)  # an image in no group is a group of one
+            members[name or index].append(index)  # an image in no group is a group of one
         for rank, group in enumerate(sorted(members.values(), key=lambda g: sorted(rows[i] for i in g))):
             groups[group] = rank
     order = sorted(range(len(rows)), key=list(zip(rows, groups.tolist(), strict=True)).__getitem__)

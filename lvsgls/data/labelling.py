@@ -4,12 +4,13 @@ from functools import partial
 from pathlib import Path
 
 from lvsgls.data.annotations import Family, discover, families_of, named_tables, table_frame
-from lvsgls.data.file_names import check_no_groups_in_names, label_patterns
+from lvsgls.data.file_names import check_no_groups_in_names, label_patterns, series_notes
 from lvsgls.data.frame import Ambiguous, Frame, correspond, joined, left_out
 from lvsgls.data.layouts import check_one_reading, read_folders
 from lvsgls.data.listing import counted, some
 from lvsgls.data.lookup import Lookup
 from lvsgls.data.masks import check_no_masks
+from lvsgls.data.one_side import read_by_sides
 from lvsgls.data.patterns import compiled, read_pattern
 from lvsgls.data.place import Place, excluded
 from lvsgls.data.roles import assign_roles, label_candidates, label_readings, spare_columns
@@ -23,11 +24,18 @@ def read_frame(place: Place, settings: DatasetSettings, test_folder: str | None 
     """The files under a root, with the roles of their columns. It may lack labels, or files."""
     lookup = place.lookup(settings.exclude, test_folder)
     families, asked = _tables(place, lookup, settings)
-    frame = _from_tables(families, asked, lookup, settings) if families else None
+    frame = None
+    by_folders = not settings.pattern and settings.table != NONE and settings.label != "folder"
+    if by_folders and place.root.is_dir() and (families or place.listing.tables):
+        read = partial(place.tables, lookup=lookup, settings=settings)
+        frame = read_by_sides(families, place.listing.tables, read, lookup, settings)
+    if frame is None and families:
+        frame = _from_tables(families, asked, lookup, settings)
     if frame is None:
         frame = _from_paths(lookup.names, place.folder, settings)
     if place.root.is_dir():
         named = {name for family in families for table in family for name in table.frame.names}
+        named.update(frame.names)
         if frame.tables and (unnamed := [name for name in lookup.names if name not in named]):
             frame.notes.append(left_out(unnamed, "image", "that no table names"))
         if dropped := excluded(settings.exclude, place.listing.inputs):
@@ -79,6 +87,8 @@ def _from_paths(names: list[str], root: Path, settings: DatasetSettings) -> Fram
         )
     if own and not settings.pattern and settings.group is None and "split" not in frame.roles:
         check_no_groups_in_names(frame)
+    if own and not settings.pattern and settings.group is None:
+        frame.notes += series_notes(frame)
     return frame
 
 

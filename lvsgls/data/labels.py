@@ -7,24 +7,44 @@ from collections.abc import Callable
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.frame import Ambiguous, Frame, Reading, stacked
 from lvsgls.data.listing import counted, printable, some
-from lvsgls.data.roles import faults_error, sides_of
+from lvsgls.data.roles import column_setting, faults_error, possible_group_notes, sides_of
 from lvsgls.data.settings import NONE, DatasetSettings
+from lvsgls.data.spelling import one_spelling, plain
+from lvsgls.data.split_values import column_and_values, likely_values
 
 _SIDES = ("train", "test", "val")  # a file on several sides stays on the first
+_GAPS = {"n/a", "#n/a", "n.a.", "<na>", "nan", "null"}  # what programs and people write for no value
+_DOUBTFUL = {*_GAPS, "na"}  # NA may be North America
 
 
 def labelled(frame: Frame, settings: DatasetSettings) -> Frame:
     """The rows that have a label, each file once. The split's column holds "train", "val" and "test"."""
     if "split" in frame.roles:
-        frame.columns[frame.roles["split"]] = sides_of(frame)
+        frame.columns[frame.roles["split"]] = sides_of(frame, settings.split)
+        if column_and_values(settings.split)[1]:
+            unused = [not side for side in frame.values("split")]
+            frame = frame.without(unused, "image", "on no side that dataset.split names")
     _respell(frame, lambda label: unicodedata.normalize("NFC", printable(label)))
     frame = _without_unlabelled_sides(frame)
     if frame.tables:
         if settings.skip_missing:
-            frame = frame.without([not label for label in frame.values("label")], "image", "with no label")
+            gaps = [not label or label.lower() in _GAPS for label in frame.values("label")]
+            frame = frame.without(gaps, "image", "with no label")
         _check_rows(frame)
         frame = _once_each(frame)
+        frame.notes += _gap_notes(frame.values("label"))
+    if settings.group is None and "group" not in frame.roles:
+        frame.notes += possible_group_notes(frame)
     return frame
+
+
+def _gap_notes(labels: list[str]) -> list[str]:
+    return [
+        f"The label {label!r} of {counted(size, 'image')} is taken for a class. If it means that there is no "
+        f"label, {'' if label.lower() in _GAPS else 'empty those cells and '}set dataset.skip_missing=true."
+        for label, size in sorted(Counter(labels).items())
+        if label.lower() in _DOUBTFUL
+    ]
 
 
 def _respell(frame: Frame, spelling: Callable[[str], str]) -> None:
@@ -38,7 +58,7 @@ def _without_unlabelled_sides(frame: Frame) -> Frame:
     """Without a test side whose labels are empty, or all one placeholder such as the folder "images"."""
     sides, held = frame.values("split"), defaultdict(set)
     for side, label in set(zip(sides, frame.values("label"), strict=True)):
-        held[side].add(label.casefold())
+        held[side].add(plain(label))
     unlabelled = {
         side
         for side in ("val", "test")
@@ -87,6 +107,16 @@ def _once_each(frame: Frame) -> Frame:
     return once
 
 
+def matched_classes(names: list[str], known: list[str], match_case: bool | None) -> list[str]:
+    """Each name as `known` spells it, by the rule that joins a test set's classes to the training set's."""
+    spellings = defaultdict(list)
+    for name in known:
+        spellings[plain(name)].append(name)
+    return [
+        found[0] if len(found := spellings[plain(name)]) == 1 and not match_case else name for name in names
+    ]
+
+
 def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
     """`frame` to train on and all of `test` to test on. `prefix` leads from the first's root to the second's."""
     frame = frame.without(
@@ -94,8 +124,8 @@ def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
         "given test image",
         "for those of dataset.test_root",
     )
-    known = {label.casefold() for label in frame.values("label")}
-    unknown = sorted({label for label in test.values("label") if label.casefold() not in known})
+    known = set(map(plain, set(frame.values("label"))))
+    unknown = sorted({label for label in test.values("label") if plain(label) not in known})
     if len(unknown) == len(set(test.values("label"))):
         raise LvsglsError(
             f"No class of dataset.test_root ({some(unknown) or 'it has none'}) is among the training classes "
@@ -104,7 +134,7 @@ def with_test_set(frame: Frame, test: Frame, prefix: str) -> Frame:
     test.names = [name if name.startswith(("/", "~/")) else prefix + name for name in test.names]
     if len(set(test.values("split"))) > 1:
         test.notes.append("All sides of dataset.test_root are tested on.")
-    outside = [label.casefold() not in known for label in test.values("label")]
+    outside = [label in unknown for label in test.values("label")]
     test = test.without(outside, "test image", f"of classes that do not train ({some(unknown)})")
     for part, sides in (
         (frame, [side or "train" for side in frame.values("split")]),
@@ -121,8 +151,9 @@ def settled(frame: Frame, settings: DatasetSettings, one_class: bool) -> Frame:
     """The frame with one spelling for each class, and with a whole split or none. No group lies on two sides."""
     _settle_case(frame, settings.match_case)
     frame = _settle_sides(frame, one_class)
-    sides, groups = frame.values("split"), frame.values("group")
+    sides, groups = frame.values("split"), one_spelling(frame.values("group"))
     if "group" in frame.roles:
+        frame.columns[frame.roles["group"]] = groups
         if "split" in frame.roles and settings.folds is None:
             _check_whole(groups, [side * (side != "val") for side in sides], "on both sides", "split")
             trained = {group for group, side in zip(groups, sides, strict=True) if side != "val"} - {""}
@@ -134,7 +165,7 @@ def settled(frame: Frame, settings: DatasetSettings, one_class: bool) -> Frame:
 
 
 def _check_whole(groups: list[str], parts: list[str], where: str, role: str) -> None:
-    pairs = {(group.casefold(), part) for group, part in zip(groups, parts, strict=True) if group and part}
+    pairs = {(group, part) for group, part in zip(groups, parts, strict=True) if group and part}
     if parted := sorted(group for group, count in Counter(group for group, _ in pairs).items() if count > 1):
         raise Ambiguous(
             f"The given {role} puts {counted(len(parted), 'group')} {where}: {some(parted)}. That leaks.",
@@ -145,24 +176,24 @@ def _check_whole(groups: list[str], parts: list[str], where: str, role: str) -> 
 def _settle_case(frame: Frame, match_case: bool | None) -> None:
     sizes, spellings = Counter(frame.values("label")), defaultdict(list)
     for label in sorted(sizes, key=lambda label: (-sizes[label], label)):
-        spellings[" ".join(label.casefold().split())].append(label)
+        spellings[plain(label)].append(label)
     twins = [labels for labels in spellings.values() if len(labels) > 1]
     if match_case or not twins:
         return
     named = some([" and ".join(map(repr, labels)) for labels in twins], 3)
     pairs = set(zip(frame.values("split"), frame.values("label"), strict=True))
     # Where each side keeps to one spelling, as in train/Cat and test/cat, they can only be one class.
-    if match_case is None and len(
-        {(side, " ".join(label.casefold().split())) for side, label in pairs}
-    ) < len(pairs):
+    if match_case is None and len({(side, plain(label)) for side, label in pairs}) < len(pairs):
         raise Ambiguous(
-            f"Some labels differ only in letter case or spaces: {named}.",
+            f"Some labels differ only in letter case, spaces or a final .0: {named}.",
             [{"match_case": False}, {"match_case": True}],
         )
     trained = {label for side, label in pairs if side == "train"}
     usual = {label: min(labels, key=lambda name: name not in trained) for labels in twins for label in labels}
     _respell(frame, lambda label: usual.get(label, label))
-    frame.notes.append(f"Labels that differ only in letter case or spaces are one class: {named}.")
+    frame.notes.append(
+        f"Labels that differ only in letter case, spaces or a final .0 are one class: {named}."
+    )
 
 
 def _settle_sides(frame: Frame, one_class: bool) -> Frame:
@@ -172,10 +203,11 @@ def _settle_sides(frame: Frame, one_class: bool) -> Frame:
         frame.roles.pop("split", None)
         return frame
     if "" in sides:
+        column = column_setting(frame, frame.roles["split"])
         blank = [name for name, side in zip(frame.names, values, strict=True) if not side]
         raise Ambiguous(
             f"The split column is empty for {some(blank)}. Fill it for all images or for none.",
-            [{"split": NONE}],
+            [*({"split": f"{column}:{each}"} for each in likely_values(values)), {"split": NONE}],
         )
     if "train" not in sides:
         raise Ambiguous("The given split has no training images. Mark some as train.", [{"split": NONE}])

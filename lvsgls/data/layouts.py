@@ -13,10 +13,14 @@ from typing import NamedTuple
 
 from lvsgls.data.frame import Ambiguous, Frame, Reading, left_out
 from lvsgls.data.listing import printable, some
+from lvsgls.data.masks import names_masks
 from lvsgls.data.patterns import literal
 from lvsgls.data.sides import side_in, side_named
 
-_UNLABELLED = re.compile(r"(?:test(?:ing)?|unlabell?ed|pred(?:ict)?)[_ -]?(?:set|data|images|\d+)?", re.I)
+_UNLABELLED = re.compile(
+    r"(?:test(?:ing)?|val(?:idation)?|valid(?=.)|unlabell?ed|pred(?:ict)?)[_ -]?(?:set|data|images|\d+)?",
+    re.I,
+)
 _MOST_VARIANTS = 3
 
 _Folder = tuple[str, ...]  # the segments of a folder's path below the root
@@ -82,6 +86,8 @@ def _layout(sizes: Counter[_Folder]) -> _Layout:
     if len(sided) == len(folders) or {side_named(folder[top + 1]) for folder in sided} > {"train"}:
         return dict.fromkeys(sided, _Levels(top, top + 1))
     classes = {name for name in tops if not _UNLABELLED.fullmatch(name)}
+    if "test" in map(side_named, tops - classes):  # alone, "valid" may be a class, as beside "expired"
+        classes = {name for name in classes if name.lower() != "valid"}
     # Beside one other folder, as in control/ and test/, it is a class.
     return {folder: _Levels(top) for folder in folders if folder[top] in classes or len(classes) < 2}
 
@@ -204,7 +210,8 @@ def _readings(start: list[str], names: list[list[str]], top: int, levels: list[i
     for label in sorted(varied, key=unlikeliness)[:3]:
         group = max((level for level in varied if level != label), key=lambda level: len(names[level]))
         role = "{fold}" if all(name.lower().startswith("fold") for name in names[group]) else "{group}"
-        yield _pattern(start, {label: "{label}", group: role})
+        if not any(map(names_masks, names[group])):
+            yield _pattern(start, {label: "{label}", group: role})
         if label == top or len(varied) == 2:
             yield _pattern(start, {label: "{label}"})
 

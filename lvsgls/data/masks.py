@@ -37,6 +37,11 @@ def check_no_masks(names: list[str], root: Path) -> None:
         )
 
 
+def names_masks(folder: str) -> bool:
+    """Whether a folder's whole name is a word for masks."""
+    return bool(_MASK.fullmatch(folder))
+
+
 def _called_masks(names: list[str]) -> dict[str, list[str]]:
     """The files whose folder or name says "mask", by a pattern that matches them."""
     text = "\n".join({segment for name in names for segment in name.split("/")})

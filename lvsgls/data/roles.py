@@ -1,14 +1,17 @@
 """Which column of a frame is the label, the split, the group and the fold."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.data.frame import Ambiguous, Frame, Reading, correspond
-from lvsgls.data.listing import some
+from lvsgls.data.listing import printable, some
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.sides import side_in, side_named, words
+from lvsgls.data.spelling import one_spelling
+from lvsgls.data.split_values import column_and_values, likely_values, mapped_sides, side_of_cell
 
 # The headings of each role, the preferred ones first.
 HEADINGS = {
@@ -22,9 +25,14 @@ _ID = "(?:id|ids|uid|no|nr|num|number|name|code|key|idx|index|identifier|barcode
 _SOURCES = "(?:patient|subject|lesion|slide|video|participant|specimen|person|donor|wsi)"
 # These name a group only with "id" or the like.
 _OTHER_SOURCES = (
-    "(?:case|study|exam|scan|series|animal|mouse|individual|volunteer|clip|recording|pat|subj|group)"
+    "(?:case|study|exam|scan|series|animal|mouse|individual|volunteer|clip|recording|pat|pt|subj|group"
+    "|(?:study|series)instance|accession|encounter|admission|medicalrecord|nhs|biopsy|writer|signer|speaker)"
 )
-_GROUP = re.compile(rf".*{_SOURCES}{_ID}|(?:id)?{_SOURCES}s?|{_OTHER_SOURCES}{_ID}|pid")
+_SHORT_IDS = "(?:pid|mrn|subj|sbj|usubjid|accession)"
+_GROUP = re.compile(
+    rf".*{_SOURCES}{_ID}|(?:id)?{_SOURCES}s?|(?:anon|anonymi[sz]ed|hashed)?(?:{_OTHER_SOURCES}{_ID}|"
+    rf"(?:patient)?{_SHORT_IDS}{_ID}?)"
+)
 # Not "valid" or "test" alone, which say other things too. CUB's train_test_split is 1 for a training image.
 _SIDE_FLAG = re.compile(
     r"(?:is|in)?(train)(?:ing)?(?:image|set|testsplit)?|(?:is|in)(?:(test)|val|valid|validation)(?:set)?"
@@ -32,11 +40,17 @@ _SIDE_FLAG = re.compile(
 _TRUE, _FALSE = {"1", "1.0", "true", "yes"}, {"0", "0.0", "false", "no", ""}
 _MOST_READINGS = 6
 _MOST_FAULTS = 20
+_LEAST_REPEATS = 6  # fewer may each keep to one class by chance
 
 
 def heading(name: str) -> str:
     """A column's name without its spelling: File Name and file_name are the same."""
     return re.sub(r"[\W_]", "", name.lower())
+
+
+def names_groups(name: str) -> bool:
+    """Whether a heading says that its column holds the ids of patients or the like."""
+    return bool(_GROUP.fullmatch(heading(name)))
 
 
 def column_named(frame: Frame, setting: int | str) -> str | None:
@@ -63,7 +77,7 @@ def faults_error(faults: Sequence[str], advice: str = "") -> LvsglsError:
 def assign_roles(frame: Frame, settings: DatasetSettings) -> None:
     """Give the frame the roles that the settings name, and those that headings and values make plain."""
     for role in ("label", "split", "group", "fold"):
-        setting = getattr(settings, role)
+        setting = column_and_values(settings.split)[0] if role == "split" else getattr(settings, role)
         if setting == NONE and role != "label":
             frame.roles.pop(role, None)
         elif setting is not None:
@@ -149,14 +163,14 @@ def _find_split(frame: Frame) -> None:
         distinct = set(values) - {""}
         if len(distinct) > 20:
             continue
-        sides = set(map(side_in, distinct))
+        sides = set(map(side_of_cell, distinct))
         if "" not in sides and (sides > {"train"} or (sides and heading(name) in HEADINGS["split"])):
             if all(map(_is_only_a_side, distinct)):
                 found[name] = values
         elif len(distinct) == 2 and (flagged := _flagged_sides(name, values)):
             found[name] = flagged
     usual = [name for name in found if heading(name) in HEADINGS["split"]]
-    if len(found) > 1 and not usual and len({tuple(map(side_in, v)) for v in found.values()}) > 1:
+    if len(found) > 1 and not usual and len({tuple(map(side_of_cell, v)) for v in found.values()}) > 1:
         raise Ambiguous(
             f"Several columns hold a split: {some(list(found))}.",
             [
@@ -178,7 +192,7 @@ def _find_split(frame: Frame) -> None:
 
 def _is_only_a_side(value: str) -> bool:
     """Not so a path or an id, such as train/12.png."""
-    return bool(side_in(value)) and len(words(value)) <= 3 and "/" not in value
+    return bool(side_of_cell(value)) and len(words(value)) <= 3 and "/" not in value
 
 
 def _flagged_sides(name: str, values: list[str]) -> list[str]:
@@ -191,38 +205,39 @@ def _flagged_sides(name: str, values: list[str]) -> list[str]:
     return [value and (side if value.lower() in _TRUE else other) for value in values]
 
 
-def sides_of(frame: Frame) -> list[str]:
+def sides_of(frame: Frame, setting: int | str | None) -> list[str]:
     """The side of each row: "train", "val" or "test"; empty where none is given."""
     values = frame.values("split")
     name = frame.roles.get("split", "")
+    if mapping := column_and_values(setting)[1]:
+        return mapped_sides(values, mapping)
     if flagged := _flagged_sides(name, values):
         return flagged
-    side = {value: side_in(value) for value in set(values)}
+    side = {value: side_of_cell(value) for value in set(values)}
     if wrong := [row for row, value in enumerate(values) if value and not side[value]]:
         places = frame.places or frame.names
         faults = [f"{places[row]}: its split is {values[row]!r}, not train, val or test" for row in wrong[:5]]
-        readings: list[Reading] = [{"split": NONE}]
+        column, message = column_setting(frame, name), str(faults_error(faults, f" ({len(wrong):,} in all)"))
+        readings: list[Reading] = [{"split": f"{column}:{each}"} for each in likely_values(values)]
+        if readings:
+            message += "\nOr name the values to use, as COLUMN:TRAIN/TEST or COLUMN:TRAIN/VAL/TEST."
         if not any(side.values()):
-            readings.insert(0, {"split": NONE, "fold": column_setting(frame, name)})
-        raise Ambiguous(str(faults_error(faults, f" ({len(wrong):,} in all)")), readings)
+            readings.append({"split": NONE, "fold": column})
+        raise Ambiguous(message, [*readings, {"split": NONE}])
     return [side[value] for value in values]
 
 
 def _find_groups(frame: Frame) -> None:
     """The columns of repeating ids of patients and the like. Rows that share any of them are one group."""
     found = []
-    for name in spare_columns(frame):
-        values = frame.columns[name]
+    for name in filter(names_groups, spare_columns(frame)):
+        values = one_spelling(frame.columns[name])
         filled = list(filter(None, values))
         repeats = 1 < len(set(filled)) < len(filled) or _in_blocks(values)
         is_label = correspond(values, frame.values("label")) and not re.search(f"{_ID}$", heading(name))
-        if (
-            _GROUP.fullmatch(heading(name))
-            and repeats
-            and not is_label
-            and not (_is_flag(values) and heading(name) == "lesion")
-        ):
+        if repeats and not is_label and not (_is_flag(values) and heading(name) == "lesion"):
             found.append(name)
+            frame.columns[name] = values
     if found:
         found.sort(key=lambda name: len(set(frame.columns[name])))
         frame.roles["group"] = found[0]
@@ -234,6 +249,22 @@ def _find_groups(frame: Frame) -> None:
         merged = _connected(columns)
         if not correspond(merged, columns[0]):
             frame.add(" + ".join(found), merged, "group")
+
+
+def possible_group_notes(frame: Frame) -> list[str]:
+    """A note on each unused column whose many repeating values each keep to one class, as patients' ids do."""
+    labels, notes = frame.values("label"), []
+    classes = len(set(labels))
+    for name in spare_columns(frame) if classes > 1 else []:
+        rows = [row for row in zip(one_spelling(frame.columns[name]), labels, strict=True) if row[0]]
+        count = len({value for value, _ in rows})
+        repeats = len(rows) - count >= max(_LEAST_REPEATS, len(frame) / 5)
+        if repeats and count >= 2 * classes and len(set(rows)) <= 1.05 * count:
+            notes.append(
+                f"The {count:,} values of {printable(name)} repeat, and keep to their classes. If each is one patient, "
+                f"video or the like, set dataset.group={shlex.quote(str(column_setting(frame, name)))}."
+            )
+    return notes[:3]
 
 
 def _connected(columns: list[list[str]]) -> list[str]:
