@@ -1,4 +1,4 @@
-"""lvsgls features: every image's vector, with its path and label."""
+"""lvsgls features: every image's vector, with its path, label and group."""
 
 import sys
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from lvsgls.cli.arguments import MODEL_OPTIONS, opened_model, taken_out
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
 
-_NAMES = ("paths", "labels", "split", "features")
+_NAMES = ("paths", "labels", "split", "groups", "features")
 
 
 def features(arguments: Sequence[str]) -> int:
@@ -40,14 +40,13 @@ def features(arguments: Sequence[str]) -> int:
 def _of_model(name: str, arguments: list[str]) -> dict[str, Any]:
     from lvsgls.cli.data import dataset_settings
     from lvsgls.data.dataset import load_dataset
+    from lvsgls.storage.cache import Cache
     from lvsgls.studies.export import exported
 
     options, rest = taken_out(arguments, MODEL_OPTIONS)
     model = opened_model(name, options)
     reads_arrays = any(channel.reads_arrays for channel in model.channels_)
-    dataset = load_dataset(
-        dataset_settings([*rest, "dataset.find_copies=false"]), reads_arrays, one_class=True
-    )
+    dataset = load_dataset(dataset_settings(rest), reads_arrays, Cache(), one_class=True)
     return exported(dataset, model.features(dataset.sources), model.training_keys_)
 
 
@@ -78,7 +77,7 @@ def _check_output(path: Path) -> None:
             is_ours = sorted(archive.namelist()) == sorted(f"{name}.npy" for name in _NAMES)
     elif path.is_file():
         with path.open("rb") as file:
-            is_ours = file.read(40).startswith(b'"path","label","split","feature_0"')
+            is_ours = file.read(50).startswith(b'"path","label","split","group","feature_0"')
     if path.is_dir() or (path.is_file() and not is_ours):
         raise LvsglsError(f"output={path} exists, and does not hold exported features. Name another.")
 
@@ -99,7 +98,11 @@ def _write(path: Path, table: dict[str, Any]) -> None:
         "path",
         "label",
         "split",
+        "group",
         *(f"feature_{column}" for column in range(table["features"].shape[1])),
     ]
     rows = zip(*(table[name] for name in _NAMES), strict=True)
-    write_csv(path, chain([header], ([*map(str, texts), *vector.tolist()] for *texts, vector in rows)))
+    write_csv(
+        path,
+        chain([header], ([*map(str, texts), int(group), *vector.tolist()] for *texts, group, vector in rows)),
+    )

@@ -27,7 +27,7 @@ def score(arguments: Sequence[str]) -> int:
         raise LvsglsError(f"{unused[0]} has no effect on a saved model. Leave it out.")
     with metered(shows_progress=True):
         reads_arrays = any(channel.reads_arrays for channel in model.channels_)
-        arrays, notes = scored(model, load_dataset(settings, reads_arrays, Cache(), one_class=True))
+        arrays, notes = scored(model, load_dataset(settings, reads_arrays, Cache(), one_class=True), settings)
     print(*notes, sep="\n", file=sys.stderr)
     print(score_text(arrays))
     return 0

@@ -62,6 +62,14 @@ def leaked_images(dataset: Dataset) -> Array:
     return sides > earliest[picture]
 
 
+def ties(dataset: Dataset) -> Array:
+    """(n,) integers from 0, equal for images that groups and any copies, byte-identical ones too, tie together."""
+    kinds = [dataset.pictures] if dataset.groups is None else [dataset.pictures, dataset.groups]
+    return np.unique(clusters(len(dataset), np.vstack([links(kind) for kind in kinds])), return_inverse=True)[
+        1
+    ]
+
+
 def units(dataset: Dataset) -> Array | None:
     """(n,) integers, equal for images that groups and copies tie together; None if nothing ties any.
 

@@ -5,6 +5,7 @@ import numpy as np
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.data.dataset import Dataset
 from lvsgls.data.splits import Split
+from lvsgls.data.usable import ties
 from lvsgls.pipeline.image_encoder import ImageEncoder
 from lvsgls.studies.job import Job
 from lvsgls.studies.training import training_set
@@ -23,9 +24,10 @@ def encoded(job: Job, dataset: Dataset, split: Split, cache: bool) -> dict[str, 
 def exported(
     dataset: Dataset, features: Floats, training_keys: Array, test: Array | None = None
 ) -> dict[str, Array]:
-    """The paths, labels, sides and vectors, sorted by path.
+    """The paths, labels, sides, groups and vectors, sorted by path.
 
     The side is "train" for the images that were learned from, "test" for the split's, and otherwise "other".
+    A group is a number that the images of one given group share with each other and with their copies.
     """
     sides = np.full(len(dataset), "other")
     sides[[] if test is None else test] = "test"
@@ -36,6 +38,7 @@ def exported(
         "paths": paths,
         "labels": np.array(dataset.classes)[dataset.labels],
         "split": sides,
+        "groups": ties(dataset),
         "features": features,
     }
     return {name: column[order] for name, column in columns.items()}

@@ -26,6 +26,7 @@ from lvsgls.storage.cache import Cache, NoCache
 from lvsgls.studies.budget import Budget
 from lvsgls.studies.job import Job
 from lvsgls.studies.records import Record, read_record, write_record
+from lvsgls.studies.training import marked
 from lvsgls.sweeps.earlier_jobs import EarlierJobs
 
 
@@ -179,9 +180,10 @@ class Runner:
             job.check_code()
             with metered(self.shows_progress):
                 scratch = Record({}, 0, {})
-                job.study.fitted(job, self.dataset(job), self._model_split(job), scratch, self.stages()).save(
-                    path
+                model = job.study.fitted(
+                    job, self.dataset(job), self._model_split(job), scratch, self.stages()
                 )
+                marked(model, self.dataset(job)).save(path)
 
     def _run_trial(self, job: Job, at_once: int, blank: Record) -> Record:
         """Of trials that run at once, each records its share of the time."""
@@ -206,5 +208,5 @@ class Runner:
         record.counts = {"cache_hits": 0, "cache_misses": 0} | record.counts | dict(meter.counts)
         write_record(self.output, record, arrays)
         if model and self.save_model is True and record.trial == 0 and split is self.splits(job, 0)[0]:
-            model.save(self.model_path(job))
+            marked(model, dataset).save(self.model_path(job))
         return record
