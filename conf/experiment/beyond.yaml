@@ -1,7 +1,7 @@
 # @package _global_
 # Each addition to the two papers, beside the configuration that it adds to.
 trials: 3
-plot: {title: "Beyond the papers", x: label, panel: dataset, reference: label=SIFT + LSC}
+plot: {title: "Beyond the papers", x: label, panel: dataset}
 hydra:
   mode: MULTIRUN
 variants:

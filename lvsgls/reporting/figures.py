@@ -123,7 +123,7 @@ def _sweep_caption(shown: Sequence[tuple[Sweep, Layout]], options: PlotOptions) 
         f"({letter}) {in_sentence(one.label)}" for letter, (one, _) in zip("ab", shown, strict=False)
     )
     subject = subject[:4] + shown[0][0].label[:1] + subject[5:] if len(shown) > 1 else sweep.label
-    keys = [key for key in (*layout.x.keys, *layout.hue.keys, *layout.panel_keys) if key != "label"]
+    keys = [*layout.x.keys, *layout.hue.keys, *layout.panel_keys]
     subject += (
         f" by {captions.listed([in_sentence(sweep.names.setting(key)) for key in keys])}" if keys else ""
     )

@@ -112,6 +112,8 @@ def wrapped(text: str, room: float, size: float, lines: int = 1) -> str:
 def balanced(text: str, room: float, size: float, lines: int) -> float:
     """The least room in which `text` wraps no worse than in `room`, so that its lines are about equally long."""
     best = wrapped(text, room, size, lines)
+    if ",\n" in best or ":\n" in best:  # it breaks where its sense does
+        return room
     while "\n" in best and (tighter := wrapped(text, 0.93 * room, size, lines)).split() == best.split():
         if tighter.count("\n") > best.count("\n"):
             break

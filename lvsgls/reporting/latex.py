@@ -193,7 +193,7 @@ def table_source(table: Table, label: str) -> str:
         if notes:
             lines += [
                 r"\endgraf\smallskip\parbox{\linewidth}{\footnotesize\raggedright",
-                *map(escaped, notes),
+                *(escaped(note) + r"\endgraf" for note in notes),
                 "}%",
             ]
         lines.append(r"\lvsglsend")
@@ -203,7 +203,7 @@ def table_source(table: Table, label: str) -> str:
 def figure_source(name: str, caption: str, width: float, height: float) -> str:
     """A float that shows figures/NAME at its own size, unless that is too large for a page."""
     environment = "figure" if width * 72.27 < 1.06 * _COLUMN else "figure*"
-    size = r"[width=\linewidth,height=0.85\textheight,keepaspectratio]" * (width > 7 or height > 8.2)
+    size = r"[width=\linewidth,height=0.85\textheight,keepaspectratio]" * (width > 6.9 or height > 8.2)
     return "\n".join(
         [
             rf"\begin{{{environment}}}[tp]\centering",

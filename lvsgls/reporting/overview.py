@@ -60,8 +60,6 @@ def findings(
             found["Protocol"].append(f"Averaged over {captions.averaged_words(sweep)}.")
     if sweeps and sweeps[0].metric.study == CLASSIFICATION and np.bincount(sweeps[0].data_sets).max() > 1:
         found["Best"].append("The best was picked on test images, so its score is optimistic.")
-    if sweeps and captions.is_synthetic(results):
-        found["Protocol"].append("The demo's images are synthetic.")
     found["Failures"] = _failures(results, names)
     return {heading: list(dict.fromkeys(sentences)) for heading, sentences in found.items() if sentences}
 

@@ -141,7 +141,7 @@ def draw_confusion(ax: Axes, confusion: pd.DataFrame) -> None:
     # A square-root scale keeps rare confusions visible beside the diagonal.
     image = ax.imshow(percent, "Blues", PowerNorm(0.5, 0, 100), aspect="auto")
     has_numbers = min(lettering.panel_width(ax) - 1.25, 1.3 * lettering.size_of(ax)[1]) > 0.22 * len(classes)
-    if not has_numbers:
+    if not has_numbers and lettering.panel_width(ax) > 2.6:
         style.add_colour_bar(ax, image, "% of the true class", (0, 5, 25, 50, 100))
     if len(classes) <= _MOST_NUMBERED_CLASSES:
         for row, column in np.argwhere(percent > 0.5):

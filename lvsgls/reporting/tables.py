@@ -200,7 +200,14 @@ def summary_table(
 ) -> Table:
     """A row per configuration. Other metrics than the sweep's come from `results`. Only a final table has bold."""
     order, summary = sweep.order, sweep.summary.loc[sweep.order]
-    usual = [sweep.metric.name, "interval", *["n"] * (summary["n"].nunique() > 1), "paper", "random"]
+    usual = [
+        sweep.metric.name,
+        "interval",
+        *["n"] * (summary["n"].nunique() > 1),
+        "paper",
+        "paper_difference",
+        "random",
+    ]
     texts = _setting_columns(sweep.shown, order) + _selection_columns(sweep)
     figures: list[Column] = []
     marks: dict[int, Array] = {}  # for some columns, each row's standing
@@ -345,7 +352,7 @@ def timings_table(sweep: Sweep) -> Table | None:
 
 def ablation_table(sweep: Sweep, comparisons: pd.DataFrame, digits: int | None = None) -> Table:
     """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
-    digits = _digits(sweep, digits)
+    digits = sweep.metric.decimals + 1 if digits is None else digits
     rows = comparisons.iloc[np.argsort(np.argsort(sweep.order)[comparisons.index], kind="stable")]
     settings, marks, against = unaveraged(sweep, sweep.shown.rows), dict[str, str](), []
     for own, base in zip(rows.index, rows["baseline"], strict=True):
@@ -395,6 +402,8 @@ def _other_changes(sweep: Sweep, own: dict[str, object], base: dict[str, object]
             changes.append(
                 f"{in_sentence(names.setting(key))}, {names.value(key, base)} → {names.value(key, own)}"
             )
+        elif key.startswith("channels.") and own.get("descriptor") != base.get("descriptor"):
+            continue  # the change of descriptors says which channels there are
         elif not (part_kind(owner) and own.get(owner) != base.get(owner)):  # or it is only that part's own
             side, word = (own, "added") if key in own else (base, "dropped")
             changes.append(f"{in_sentence(names.describe(side, [key]))} ({word})")

@@ -1,6 +1,8 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
 
 import matplotlib as mpl
 import pytest
@@ -58,9 +60,7 @@ def test_a_whole_report(tmp_path):
     for pdf in tmp_path.glob("figures/*.pdf"):
         assert b"/Type3" not in pdf.read_bytes()
         assert b"/CIDFontType2" in pdf.read_bytes()
-    assert re.findall(r'src="(?!data:image/jpeg)(.{22})', page) == ["data:image/png;base64,"] * (
-        len(names) - 1
-    )
+    assert re.findall(r'src="(?!data:image/jpeg)(.{22})', page) == ["data:image/png;base64,"] * len(names)
     assert not re.search("<b>|https?:", page)
     assert page.count("<script") == 1
     assert all(text in page for text in ("A &lt;b&gt; note.", "&lt;script&gt;", "Synthetic data."))
@@ -135,3 +135,29 @@ def test_only_the_reports_own_stale_files_are_removed(tmp_path, no_drawing):
         "timings.tex",
         "ablation.tex",
     }
+
+
+def test_the_page_opens_with_its_findings(tmp_path):
+    write_sweep(tmp_path, GRID)
+    write_record(tmp_path, make_record({"encoder": "glc"}, status="failed", error="Too small.", metrics={}))
+    options = PlotOptions(figures="none", names="{gls: Ours, glss: Theirs}")
+    page = write_report([tmp_path], tmp_path, options).read_text("utf-8")
+    findings = page[page.index("<dl") : page.index("</dl>")]
+    assert re.search(r"Best.*Ours, with mean per-class accuracy 7\d\.\d%", findings)
+    assert re.search(r"Encoder: Ours beats Mean by 1[01]\.\d points", findings)
+    assert "15 Scenes (4,485 images, 15 classes): 3 random splits" in findings
+    assert "HOG + GLC: Too small." in findings
+    assert re.search("Nothing in this report is called .*glss", page)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_the_paper_compiles_and_a_table_also_goes_in_the_users_own_float(tmp_path):
+    grid = {"label": [*ODD_NAMES, "χ² of a long name " * 6], "descriptor": ["sift_cell", "hog"]}
+    write_report([write_sweep(tmp_path, grid)], tmp_path, PlotOptions(figures="sweep"))
+    own = r"\begin{table*}\caption{Mine}\resizebox{\linewidth}{!}{\input{tables/results}}\end{table*}\end{document}"
+    source = (tmp_path / "paper.tex").read_text("utf-8").replace(r"\end{document}", own)
+    (tmp_path / "mine.tex").write_text(source, "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "mine.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout
