@@ -51,14 +51,20 @@ def _codebooks(images: list[Any], with_peer: bool) -> Iterator[tuple[str, float]
         encoder = lvsgls.LSC(words=WORDS)
         encoder.learn(points[:5000], 0)  # loads the kernels
         yield f"k-means and planning, d = {d}", _seconds(partial(encoder.learn, points, 0), 1 + (d < 500))
-        yield f"5 nearest words, d = {d}", _seconds(partial(_each, partial(encoder._index.search, k=5), queries))
+        yield (
+            f"5 nearest words, d = {d}",
+            _seconds(partial(_each, partial(encoder._index.search, k=5), queries)),
+        )
         if with_peer:
             import faiss
 
             faiss.omp_set_num_threads(1)
             flat = faiss.IndexFlatL2(d)
             flat.add(encoder.words_)
-            yield f"FAISS: 5 nearest words, d = {d}", _seconds(partial(flat.search, np.concatenate(queries), 5), 2)
+            yield (
+                f"FAISS: 5 nearest words, d = {d}",
+                _seconds(partial(flat.search, np.concatenate(queries), 5), 2),
+            )
 
 
 def _channels() -> dict[str, tuple[Any, Any]]:
@@ -68,7 +74,10 @@ def _channels() -> dict[str, tuple[Any, Any]]:
     whole = {"whiten": True, "positions": 1.2, "pyramid": [1]}
     return {
         "fast, SIFT": (sift(step=5, patches=[28, 56]), fisher(whiten=True, positions=0.5, pyramid=[2, 3])),
-        "fast, patches": (lvsgls.PixelPatches(step=6, flip_invariant=True), fisher(descriptor_pca=30, positions=0.3)),
+        "fast, patches": (
+            lvsgls.PixelPatches(step=6, flip_invariant=True),
+            fisher(descriptor_pca=30, positions=0.3),
+        ),
         "fast, colours": (lvsgls.ColorStatistics(), lvsgls.VLAD(words=256, samples=100_000, **whole)),
         "best, SIFT": (sift(patches=[28, 40, 60]), fisher(words=384, **whole)),
         "best, colour patches": (
@@ -106,7 +115,8 @@ def main(checkout: str) -> None:
         ours, theirs = (
             json.loads(
                 subprocess.check_output(
-                    [sys.executable, "-P", __file__, folder, side], env=environment | {"PYTHONPATH": str(root)}
+                    [sys.executable, "-P", __file__, folder, side],
+                    env=environment | {"PYTHONPATH": str(root)},
                 )
             )
             for side, root in (("ours", Path(__file__).parents[2]), ("theirs", Path(checkout).resolve()))

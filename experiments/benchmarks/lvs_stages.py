@@ -16,7 +16,7 @@ from experiments.benchmarks.peer_stack import numpy_lvs
 from experiments.tuning import training_images
 from lvsgls.core.arrays import Floats
 from lvsgls.descriptors.distances import METRICS
-from lvsgls.vocabulary.search_plan import plan_search
+from lvsgls.vocabulary.search_plan import Search, plan_search
 from tests.naive import vlfeat
 
 WORDS, SAMPLES = 1024, 100_000
@@ -51,18 +51,18 @@ def sample(arrays: list[Floats], count: int) -> Floats:
     return flat[np.random.default_rng(0).permutation(len(flat))[:count]]
 
 
-def nearest_comparison(arrays: list[Floats], target: float) -> Comparison:
+def nearest_comparison(arrays: list[Floats], target: float, search: Search = "exact") -> Comparison:
     """The codebook is learned on other images than the queries come from. Neither side's set-up is timed."""
     queries = np.concatenate([array.reshape(-1, array.shape[2]) for array in arrays[::25]])
     points = sample([array for index, array in enumerate(arrays) if index % 25], 30 * WORDS)
     words = lvsgls.KMeans(WORDS, rounds=6).fit(points).cluster_centers_
-    ours, theirs = plan_search(words, points, 5).index(words), faiss.IndexFlatL2(words.shape[1])
+    ours, theirs = plan_search(words, points, 5, search).word_index(words), faiss.IndexFlatL2(words.shape[1])
     theirs.add(words)
     return Comparison(
-        f"5 nearest words, d = {words.shape[1]}",
+        f"5 nearest words, d = {words.shape[1]}" + ", approximate" * (search == "auto"),
         lambda: ours.search(queries, 5)[1],
         {"FAISS": lambda: theirs.search(queries, 5)[0]},
-        lambda a, b: np.allclose(a, b, rtol=1e-3, atol=1e-3),
+        lambda a, b: np.isclose(a, b, rtol=1e-3, atol=1e-3).mean() >= (0.995 if search == "auto" else 1),
         target,
         flops=2 * len(queries) * words.size,
     )
@@ -121,5 +121,7 @@ def comparisons(images: list[Floats]) -> Iterator[Comparison]:
     yield nearest_comparison(sifts, 2)
     yield nearest_comparison([lvsgls.joint_sift(sift) for sift in sifts[::2]], 1.5)
     yield nearest_comparison([lvsgls.lvs(sift, 4, type="C") for sift in sifts[::2]], 1.5)
+    for size in 3, 4:
+        yield nearest_comparison([lvsgls.lvs(sift, size, type="C") for sift in sifts[::2]], 8, "auto")
     yield k_means_comparison(sample([lvsgls.lvs(sift) for sift in sifts], SAMPLES))
     yield svm_comparison()

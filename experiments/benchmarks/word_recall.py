@@ -1,6 +1,7 @@
-"""What the approximate word search costs in accuracy: python -m experiments.benchmarks word_recall word_accuracy"""
+"""What the approximate word search costs in accuracy: python -m experiments.benchmarks.word_recall"""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def recall() -> Iterator[dict[str, Any]]:
         }
 
 
-def accuracy(trials: int = 8) -> Iterator[dict[str, Any]]:
+def accuracy(trials: int = 24) -> Iterator[dict[str, Any]]:
     """Both searches, in k-means and in coding, on the same halves of 60 training images of each scene."""
     sources, labels = training_images("scene15", 60)
     arrays, scores = [_WIDE["LVS, type C"](source.load(300)) for source in sources], np.empty((trials, 2))
@@ -60,3 +61,8 @@ def accuracy(trials: int = 8) -> Iterator[dict[str, Any]]:
         "difference": gains.mean(),
         "half_interval": sem(gains) * t.ppf(0.975, trials - 1),
     }
+
+
+if __name__ == "__main__":
+    for row in chain(recall(), accuracy()):
+        print(*(f"{key}={value}" for key, value in row.items()), flush=True)

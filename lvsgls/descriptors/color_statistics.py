@@ -9,6 +9,7 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.limits import check_array_size
 from lvsgls.core.settings import Between, Pixels, setting
+from lvsgls.core.simd import LANES, load, store
 from lvsgls.descriptors.base import Descriptor
 
 _CELLS = 4
@@ -53,8 +54,7 @@ class ColorStatistics(Descriptor):
             np.unique(g + self.cell * np.arange(_CELLS), return_inverse=True) for g in grids
         )
         cells = _cell_statistics(image, tops, lefts, self.cell)
-        numbers = rows.reshape(-1, 1, _CELLS, 1) * len(lefts) + cols.reshape(-1, 1, _CELLS)
-        return cells.reshape(-1, 6).take(numbers, axis=0).reshape(*numbers.shape[:2], -1)
+        return _assemble(cells, rows.reshape(-1, _CELLS), cols.reshape(-1, _CELLS))
 
 
 def color_statistics(
@@ -85,18 +85,40 @@ def color_statistics(
 
 @kernel
 def _cell_statistics(image: Floats, tops: Array, lefts: Array, cell: int) -> Floats:
-    out, size = np.empty((len(tops), len(lefts), 6), np.float32), image.shape[1] * 3
+    """Each cell's six values, at the start of a vector."""
+    out, size = np.zeros((len(tops), len(lefts), LANES), np.float32), image.shape[1] * 3
+    sums, squares = np.empty(size), np.empty(size)
+    means, mean_squares = np.empty(size - 3 * (cell - 1)), np.empty(size - 3 * (cell - 1))
     for i in range(len(tops)):
-        sums, squares = np.zeros(size), np.zeros(size)
+        sums[:], squares[:], means[:], mean_squares[:] = 0, 0, 0, 0
         for y in range(tops[i], tops[i] + cell):
             row = image[y].ravel()
             for x in range(size):
                 sums[x] += row[x]
                 squares[x] += np.float64(row[x]) ** 2
-        for j, colour in np.ndindex(len(lefts), 3):
-            mean = square = 0.0
-            for x in range(cell):
-                at = np.uint64(3 * (lefts[j] + x) + colour)
-                mean, square = mean + sums[at] / cell**2, square + squares[at] / cell**2
-            out[i, j, colour], out[i, j, 3 + colour] = mean, np.sqrt(max(square - mean * mean, 0.0))
+        for shift in range(cell):
+            some_sums, some_squares = sums[3 * shift :], squares[3 * shift :]
+            for x in range(len(means)):
+                means[x] += some_sums[x] / cell**2
+                mean_squares[x] += some_squares[x] / cell**2
+        deviations = mean_squares
+        for x in range(len(means)):
+            deviations[x] = np.sqrt(max(mean_squares[x] - means[x] * means[x], 0.0))
+        for j in range(len(lefts)):
+            for colour in range(3):
+                at = np.uint64(3 * lefts[j] + colour)
+                out[i, j, colour], out[i, j, 3 + colour] = means[at], deviations[at]
     return out
+
+
+@kernel
+def _assemble(cells: Floats, row_cells: Array, col_cells: Array) -> Floats:
+    size = len(row_cells) * len(col_cells) * 6 * _CELLS**2
+    out, at = np.empty(size + LANES, np.float32), 0
+    for i in range(len(row_cells)):
+        for j in range(len(col_cells)):
+            for a in range(_CELLS):
+                for b in range(_CELLS):  # the next cell overwrites each vector's spare lanes
+                    store(out, at, load(cells, (row_cells[i, a] * cells.shape[1] + col_cells[j, b]) * LANES))
+                    at += 6
+    return out[:size].reshape(len(row_cells), len(col_cells), 6 * _CELLS**2)

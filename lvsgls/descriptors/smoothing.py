@@ -7,6 +7,10 @@ import numpy as np
 from lvsgls.core.arrays import Floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.parallel import parallel_bands
+from lvsgls.core.products import REGISTER
+from lvsgls.core.simd import keep_rolled, load_lanes, store
+
+_RUN = 4 * REGISTER  # pixels smoothed at once
 
 
 @lru_cache(maxsize=64)
@@ -20,6 +24,9 @@ def smooth(image: Floats, sigma: float) -> Floats:
     """An (H, W) image under a Gaussian, with its border repeated; the image itself if sigma is 0."""
     if sigma == 0:
         return image
+    if (width := image.shape[1]) < _RUN:
+        return smooth(image.take(np.arange(_RUN), axis=1, mode="clip"), sigma)[:, :width].copy()
+    image = np.ascontiguousarray(image)
     taps, out = _half_gaussian(sigma), np.empty_like(image)
     parallel_bands(
         lambda start, stop: _smooth_rows(image, taps, start, stop, out), len(image), len(taps) * image.size
@@ -32,20 +39,25 @@ def _smooth_rows(image: Floats, taps: Floats, start: int, stop: int, out: Floats
     height, width = image.shape
     radius = len(taps) - 1
     extended = np.empty(width + 2 * radius, np.float32)
-    middle = extended[radius : radius + width]
     for y in range(start, stop):
-        row, result = image[y], out[y]
-        for x in range(width):
-            middle[x] = taps[0] * row[x]
-        for offset in range(1, radius + 1):
-            weight, above, below = taps[offset], image[max(y - offset, 0)], image[min(y + offset, height - 1)]
-            for x in range(width):
-                middle[x] += weight * (above[x] + below[x])
-        extended[:radius] = middle[0]
-        extended[radius + width :] = middle[width - 1]
-        for x in range(width):
-            result[x] = taps[0] * middle[x]
-        for offset in range(1, radius + 1):
-            weight, left, right = taps[offset], extended[radius - offset :], extended[radius + offset :]
-            for x in range(width):
-                result[x] += weight * (left[x] + right[x])
+        for run in range(0, width, _RUN):
+            x = min(run, width - _RUN)  # the last run overlaps the one before
+            sums = load_lanes(image, y * width + x, _RUN) * taps[0]
+            for offset in range(1, radius + 1):
+                keep_rolled()
+                above, below = max(y - offset, 0) * width + x, min(y + offset, height - 1) * width + x
+                sums += (load_lanes(image, above, _RUN) + load_lanes(image, below, _RUN)) * taps[
+                    np.uint64(offset)
+                ]
+            store(extended, radius + x, sums)
+        for x in range(radius):
+            keep_rolled()
+            extended[x], extended[radius + width + x] = extended[radius], extended[radius + width - 1]
+        for run in range(0, width, _RUN):
+            x = radius + min(run, width - _RUN)
+            sums = load_lanes(extended, x, _RUN) * taps[0]
+            for offset in range(1, radius + 1):
+                keep_rolled()
+                pair = load_lanes(extended, x - offset, _RUN) + load_lanes(extended, x + offset, _RUN)
+                sums += pair * taps[np.uint64(offset)]
+            store(out, y * width + x - radius, sums)

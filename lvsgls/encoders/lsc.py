@@ -135,7 +135,7 @@ class LSC(Encoder):
 
     @cached_property
     def _index(self) -> WordIndex:
-        return SearchPlan(self.basis_, getattr(self, "overlap_", None)).index(self.words_)
+        return SearchPlan(self.basis_, getattr(self, "overlap_", None)).word_index(self.words_)
 
     def encoding_shape(self, dimension: int) -> tuple[int, ...]:
         return (vector_length(self.pyramid, self.words),)

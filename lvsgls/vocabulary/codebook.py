@@ -1,5 +1,6 @@
 """A k-means codebook."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from lvsgls.core.parallel import parallel_bands, parallel_map
 from lvsgls.core.settings import Between, Natural
 from lvsgls.vocabulary.nearest import exact_search
 from lvsgls.vocabulary.search_plan import Search, needed_overlap, plan_search, probes_of
+from lvsgls.vocabulary.sketches import Sketches
 from lvsgls.vocabulary.word_index import WordIndex, query_blocks
 
 Words = Annotated[int, Between(1, 100_000)]
@@ -103,6 +105,7 @@ class _Assigner:
         self.sketcher = plan_search(words, points, 1, search, rounds).sketcher(words)
         self.probes = self.sketcher(probes_of(points)) if self.sketcher.is_coarse else None
         self.points: Floats | None = None
+        self.blocks: Sequence[Floats | Sketches] = []
 
     def __call__(self, words: Floats, points: Floats, may_miss: bool = True) -> tuple[Array, Floats]:
         if points is not self.points:

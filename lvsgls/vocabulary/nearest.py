@@ -53,5 +53,5 @@ def nearest_words(descriptors: ArrayLike, words: ArrayLike, k: int = 5) -> tuple
 def exact_search(queries: Floats, words: Floats, k: int = 1) -> tuple[Array, Floats]:
     """`nearest_words` of checked (n, d) queries."""
     is_worth_planning = len(queries) > _PLANNED_FROM * len(words)
-    index = plan_search(words, queries, k).index(words) if is_worth_planning else WordIndex(words)
+    index = plan_search(words, queries, k).word_index(words) if is_worth_planning else WordIndex(words)
     return index.search(queries, k)

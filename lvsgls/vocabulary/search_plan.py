@@ -32,7 +32,7 @@ class SearchPlan(NamedTuple):
     def sketcher(self, words: Floats) -> Sketcher:
         return Sketcher(words, self.basis, self.overlap is not None)
 
-    def index(self, words: Floats) -> WordIndex:
+    def word_index(self, words: Floats) -> WordIndex:
         return WordIndex(words, self.sketcher(words), self.overlap or 1.0)
 
 
@@ -120,12 +120,12 @@ def _overlap_for(needed: Floats) -> float:
 
 def _checked_overlap(words: Floats, basis: Floats, probes: Floats, k: int) -> float | None:
     """None if coarse sketches miss too many of the neighbours that the exact search finds."""
-    index = SearchPlan(basis, 1.0).index(words)
+    index = SearchPlan(basis, 1.0).word_index(words)
     sketches = index.sketcher(probes)
     overlap = needed_overlap(index, sketches, k)
     found, true = (
         index.search_blocks([sketches], k, overlap)[0],
-        SearchPlan(basis).index(words).search(probes, k)[0],
+        SearchPlan(basis).word_index(words).search(probes, k)[0],
     )
     return overlap if (found[:, :, None] == true[:, None]).any(axis=1).mean() >= _LEAST_RECALL else None
 

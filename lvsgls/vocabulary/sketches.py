@@ -10,7 +10,7 @@ give or take the rounding, where `overlap` is the cosine between the two missed 
 vectors rounded to 16, and their margin covers three standard deviations.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -120,7 +120,8 @@ class Sketcher:
         self._axes = (None, panels) if is_coarse else (panels, None)
 
     def __call__(self, vectors: Floats) -> Sketches:
-        vectors = np.require(vectors, f32, ["C", "W"])
+        if vectors.dtype != f32 or not vectors.flags.carray:  # another kind of array would be compiled for
+            vectors = np.array(vectors, f32, order="C")
         if not self.is_coarse:
             return Sketches(
                 vectors, None, *_sketch(vectors, *self._frame, *self._axes, _FINE, LENGTH, None, None)
@@ -188,7 +189,7 @@ def _sketch(
     code_type: np.dtype,
     largest_code: int,
     rounded: Array | None,
-    sizes: Array | None,
+    sizes: Any,
 ) -> tuple[Array, Floats, Array, Floats, Floats, Floats]:
     count, slots, wide = len(vectors), -(-len(vectors) // GROUP) * GROUP, -(-width // WIDE) * WIDE
     codes, biases = np.empty((count, wide), code_type), np.zeros(slots, np.int32)
@@ -209,12 +210,12 @@ def _sketch(
                     moved[row, j] = 0
         if rounded is not None:
             for row in range(batch):
-                at = first + row
-                units[at] = np.sqrt(min(squares[at], f32(_FARTHEST))) / f32(LENGTH) + f32(1e-20)
-                store_rounded(rounded, (at + 1) * rounded.shape[1] - WIDE, splat_lanes(0.0, WIDE))
-                square = _round_row(moved, row, moved.shape[1], units[at], rounded, at)[1]
-                sizes[at, 0] = np.float64(units[at]) / np.float64(gain)
-                sizes[at, 1] = square * sizes[at, 0] ** 2
+                own = first + row
+                units[own] = np.sqrt(min(squares[own], f32(_FARTHEST))) / f32(LENGTH) + f32(1e-20)
+                store_rounded(rounded, (own + 1) * rounded.shape[1] - WIDE, splat_lanes(0.0, WIDE))
+                square = _round_row(moved, row, moved.shape[1], units[own], rounded, own)[1]
+                sizes[own, 0] = np.float64(units[own]) / np.float64(gain)
+                sizes[own, 1] = square * sizes[own, 0] ** 2
             multiply(rounded[first : first + batch], rounded_axes, coordinates)
             for row in range(batch):
                 _scale_row(coordinates, row, units[first + row] / f32(LENGTH))

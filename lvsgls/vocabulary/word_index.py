@@ -8,14 +8,14 @@ Queries go in batches of 64, one to a lane or a bit, so that each step is a long
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import helper, kernel
-from lvsgls.core.parallel import chunks, parallel_map
+from lvsgls.core.parallel import chunks, parallel_map, thread_count
 from lvsgls.core.products import (
     FLOAT,
     GROUP,
@@ -47,7 +47,7 @@ from lvsgls.core.simd import (
     where_less,
     wide_minima,
 )
-from lvsgls.vocabulary.sketches import LEADS, Sketcher, Sketches
+from lvsgls.vocabulary.sketches import Sketcher, Sketches
 from lvsgls.vocabulary.word_groups import group_words
 
 f32, u64 = np.float32, np.uint64
@@ -58,7 +58,9 @@ _NO_WORD = 2**63 - 1
 
 def query_blocks(queries: Floats) -> list[Floats]:
     """(n, d) queries, cut into tasks."""
-    size = min(_BLOCK, max(256, _BLOCK_ELEMENTS // queries.shape[1] // GROUP * GROUP))
+    size = max(256, _BLOCK_ELEMENTS // queries.shape[1] // GROUP * GROUP)
+    if thread_count() > 1:  # no result depends on the cuts
+        size = min(size, _BLOCK)
     return [queries[rows] for rows in chunks(len(queries), size)]
 
 
@@ -91,11 +93,8 @@ class WordIndex:
         terms = np.zeros((3, padded(len(words), GROUP)), f32)
         terms[:, : len(words)] = own.squares[order], 2 * own.units[order], 2 * own.rests[order]
         terms[0, len(words) :] = np.inf
-        vectors, (factor, share), gain = (
-            wide_rows(own.vectors[order]),
-            self.sketcher.margin,
-            self.sketcher.gain,
-        )
+        vectors, gain = wide_rows(own.vectors[order]), self.sketcher.gain
+        factor, share = self.sketcher.margin
         centre = np.zeros(vectors.shape[1], vectors.dtype)
         if own.sizes is None:
             centre[: words.shape[1]] = words.mean(axis=0, dtype=np.float64)
@@ -130,9 +129,9 @@ class WordIndex:
             sketches = block if isinstance(block, Sketches) else self.sketcher(block)
             return _search(sketches, self._codebook, f32(overlap or self.overlap), int(k))
 
+        if len(blocks) == 1:
+            return search_block(blocks[0])
         found = parallel_map(search_block, blocks)
-        if len(found) == 1:
-            return found[0]
         return np.concatenate([part[0] for part in found]), np.concatenate([part[1] for part in found])
 
 
@@ -160,7 +159,7 @@ def _locate(sketches: Sketches, first: int, boxes: Floats, batch: _Batch) -> Non
         least = splat_lanes(np.inf, PANEL)
         for group in range(len(boxes)):
             to_box = to_mean = splat_lanes(0.0, PANEL)
-            for lead in range(LEADS):
+            for lead in range(boxes.shape[1]):
                 values = load_lanes(sketches.leads, lead * sketches.leads.shape[1] + first + part, PANEL)
                 gap = values - minimum(maximum(values, boxes[group, lead, 0]), boxes[group, lead, 1])
                 offset = values - boxes[group, lead, 2]
@@ -256,8 +255,8 @@ def _collect(batch: _Batch) -> int:
 
 @helper
 def _distance(
-    queries: Array, row: int, words: Array, slot: int, own: Array | None, query: int, sizes: Array | None
-) -> float:
+    queries: Array, row: int, words: Array, slot: int, own: Any, query: int, sizes: Array | None
+) -> np.float32:
     if sizes is not None:
         width, sums = words.shape[1], splat_lanes(0, WIDE)
         for vector in range(width // (2 * WIDE)):

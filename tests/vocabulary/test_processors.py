@@ -15,7 +15,7 @@ import numpy as np, xxhash
 from lvsgls.vocabulary.search_plan import SearchPlan
 rng = np.random.default_rng(0)
 words, queries = (rng.integers(-40, 40, (count, 150)) // np.arange(1, 151) for count in (300, 200))
-index = SearchPlan(np.eye(150, 24, dtype="f"), 0.5).index(words.astype("f"))
+index = SearchPlan(np.eye(150, 24, dtype="f"), 0.5).word_index(words.astype("f"))
 print(xxhash.xxh64_hexdigest(np.sort(index.search(queries.astype("f"), 5)[0])))
 """
 

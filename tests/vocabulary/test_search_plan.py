@@ -34,7 +34,7 @@ def recall(nearest, queries, words):
 def test_finds_nearly_all_neighbours(kind, k):
     words, queries = points(kind, WORDS, 0), points(kind, 2000, 2)
     plan = plan_search(words, points(kind, 4096, 1), k, "auto")
-    nearest, distances = plan.index(words).search(queries, k)
+    nearest, distances = plan.word_index(words).search(queries, k)
     assert recall(nearest, queries, words) >= 0.995
     true = np.square(queries[:, None] - words[nearest]).sum(axis=2)
     np.testing.assert_allclose(distances, true, rtol=5e-3, atol=1e-9 * true.mean())
@@ -51,14 +51,14 @@ def test_stays_exact_when_asked_narrow_or_short_of_queries():
 
 def test_queries_unlike_the_planned_ones_try_more_words():
     words = points("falling", WORDS, 0)
-    index = plan_search(words, points("falling", 4096, 1), 5, "auto").index(words)
+    index = plan_search(words, points("falling", 4096, 1), 5, "auto").word_index(words)
     for queries in (0.1 * points("isotropic", 500, 2), 0 * words[:9], 5 * points("falling", 500, 3)):
         assert recall(index.search(queries, 5)[0], queries, words) >= 0.995
 
 
 def test_a_query_gets_the_same_words_in_any_batch():
     words, queries = points("falling", WORDS, 0), points("falling", 300, 2)
-    index = SearchPlan(np.eye(DIMENSION, 56, dtype=np.float32), 0.3).index(words)
+    index = SearchPlan(np.eye(DIMENSION, 56, dtype=np.float32), 0.3).word_index(words)
     alone = np.concatenate([index.search(query[None], 5)[0] for query in queries])
     np.testing.assert_array_equal(index.search(queries, 5)[0], alone)
 
