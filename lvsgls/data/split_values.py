@@ -1,5 +1,6 @@
 """A split column's own words for its sides, as in dataset.split=partition:0/1/2."""
 
+import unicodedata
 from collections import Counter
 from itertools import permutations
 
@@ -14,7 +15,8 @@ _SHORT = {"tr": "train", "trn": "train", "va": "val", "vl": "val", "te": "test",
 
 def side_of_cell(value: str) -> str:
     """The side that a cell of a split column names."""
-    return side_in(value) or _SHORT.get(value.lower(), "")
+    text = unicodedata.normalize("NFKC", value)  # East Asian keyboards type full-width letters
+    return side_in(text) or _SHORT.get(text.lower(), "")
 
 
 def column_and_values(setting: int | str | None) -> tuple[int | str | None, str]:
@@ -44,8 +46,11 @@ def mapped_sides(cells: list[str], values: str) -> list[str]:
 def likely_values(cells: list[str]) -> list[str]:
     """What a column may mean: the sides that it names, or else its commonest value to train on."""
     values = [value for value, _ in Counter(sorted(map(plain, filter(None, cells)))).most_common()]
-    if named := set(map(side_of_cell, set(cells))) - {""}:
-        return ["/".join(side for side in ("train", "val", "test") if side in named)] * (named > {"train"})
+    if (named := set(map(side_of_cell, set(cells))) - {""}) > {"train"}:
+        return ["/".join(side for side in ("train", "val", "test") if side in named)]
+    values.sort(key=lambda value: {"train": 0, "": 1}.get(side_of_cell(value), 2))
+    if named and len(values) == 2:
+        return ["/".join(values)]
     if len(values) == 2:
         return ["/".join(order) for order in permutations(values)]
     if len(values) == 3:

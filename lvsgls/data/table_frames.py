@@ -51,6 +51,7 @@ def read_tables(name: str, lookup: Lookup, settings: DatasetSettings) -> list[Ta
 def _table(grid: Grid, name: str, lookup: Lookup, settings: DatasetSettings) -> Table | None:
     folder = posixpath.dirname(name)
     rows = {line: row for line, row in enumerate(grid.rows, grid.first_line) if any(row)}
+    rows = {line: row for line, row in rows.items() if not row[0].startswith("```")}  # a code fence
     header, rows = _split_header(rows, folder, lookup, settings)
     if not rows:
         return None
@@ -214,6 +215,10 @@ def _find_files(table: Table, folder: str, lookup: Lookup, pattern: str | None) 
 
 def no_table_error(name: str, lookup: Lookup, settings: DatasetSettings) -> LvsglsError:
     """The error for a table that had to be read, and names no images."""
+    if all(sum(map(any, grid.rows)) < 2 for grid in read_grids(lookup.root / name)):
+        return LvsglsError(
+            f"{printable(name)} has no rows that name images: it is empty, or holds only a header."
+        )
     column = "No column" if settings.path is None else f"No column {settings.path} (dataset.path)"
     readings = [{"root": str(lookup.root.parent), "table": f"{lookup.root.name}/{name}"}]
     return Ambiguous(

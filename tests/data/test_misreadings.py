@@ -66,6 +66,7 @@ def test_short_names_of_sides(with_column):
     [
         ("00000012", 24),
         ("aaaaaaab", 24),
+        (["lernen"] * 7 + ["test"], 24),
         (["Training"] * 6 + ["unused", "test"], 21),
         (["train"] * 6 + ["", "test"], 21),
     ],
@@ -136,3 +137,16 @@ def test_plainly_numbered_names_get_no_note(write_set):
 def test_images_and_masks_are_never_offered_as_groups(write_set):
     root = write_set([f"{c}/{kind}/{i}.png" for c, i, _ in ROWS for kind in ("images", "masks")])
     assert [dataset.groups for dataset in readings(root, "may be masks")] == [None, None]
+
+
+def test_a_table_pasted_with_its_code_fence_or_typed_in_full_width(write_set):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "test")
+    rows = [f"{c}{i}.png,{c},{wide if i == 7 else 'train'}" for c, i, _ in ROWS]
+    root = write_set(NAMES, {"labels.csv": ["```csv", "path,label,split", *rows, "```"]})
+    assert held_out(load(root)) == ending(7)
+
+
+@pytest.mark.parametrize("lines", [[], ["path,label"]])
+def test_a_table_with_no_rows_is_called_empty(write_set, lines):
+    with pytest.raises(LvsglsError, match="empty, or holds only a header"):
+        load(write_set(NAMES, {"labels.csv": lines}) / "labels.csv")
