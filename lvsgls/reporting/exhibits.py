@@ -68,7 +68,8 @@ def panel_height(width: float, columns: int, rows: int) -> float:
 
 def marked_title(title: str | None, sweep: Sweep) -> str:
     """A figure travels without its caption, so it says itself when it is averaged or its data synthetic."""
-    marks = ["synthetic data"] * (captions.is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
+    words = "includes synthetic data" if "dataset" in sweep.axes else "synthetic data"
+    marks = [words] * (captions.is_synthetic(sweep.rows) and "synthetic" not in (title or ""))
     if sweep.averaged:
         marks.append(f"averaged over {captions.averaged_words(sweep)}")
     mark = "; ".join(marks)

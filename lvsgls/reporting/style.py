@@ -126,7 +126,7 @@ def _legend_below(plot: Plot) -> Legend:
     below = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) / dpi + 0.06
     width, beside = ax.bbox.width / dpi, (ax.bbox.x0 - (ax.yaxis.get_tightbbox() or ax.bbox).x0) / dpi
     legend = lettering.add_legend(ax, plot.entries, plot.legend_title, width + beside, loc="upper center")
-    shift = max(0, legend.get_window_extent().width / dpi - width) / 2
+    shift = max(0, legend.get_window_extent().width / dpi + 0.08 - width) / 2
     legend.set_bbox_to_anchor(
         (0.5, 0), ax.transAxes + ScaledTranslation(-shift, -below, ax.figure.dpi_scale_trans)
     )
