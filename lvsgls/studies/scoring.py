@@ -73,7 +73,7 @@ def _unseen(
         asked = rows[~trained[rows]]
         copies[asked] = are_copies([dataset.sources[row] for row in asked], marks["hashes"], marks["limit"])
     if marks and settings.group != NONE:
-        grouped = np.isin(ids, marks["groups"]).any(axis=0)
+        grouped[:] = np.isin(ids, marks["groups"]).any(axis=0)
     reasons = {
         "that the model was trained on.": trained,
         "taken for copies of training images. dataset.find_copies=false keeps them.": with_copies(copies),
