@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from sklearn.base import clone
@@ -28,6 +28,11 @@ def code_name(code: Any) -> str:
     return declared if declared and isinstance(declared, str) else owner.__name__.strip("<>")
 
 
+@lru_cache(maxsize=256)
+def _class_parameters(cls: Any) -> dict[str, Any]:
+    return _named_parameters(cls, 0)
+
+
 def _named_parameters(code: Any, inputs: int) -> dict[str, Any]:
     try:
         parameters = list(inspect.signature(code).parameters.values())[inputs:]
@@ -41,7 +46,7 @@ def keyword_defaults(code: Any, inputs: int) -> dict[str, Any]:
     if is_function(code):
         return _named_parameters(code, inputs)
     if isinstance(code, type):
-        defaults = _named_parameters(code, 0)
+        defaults = _class_parameters(code)
         made = (
             [field for field in fields(code) if callable(field.default_factory)] if is_dataclass(code) else []
         )

@@ -85,7 +85,8 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def about(cls: type, name: str) -> About:
+@cache
+def about(cls: Any, name: str) -> About:
     """A setting's declaration. A subclass that only changes the default keeps the title and the values' names."""
     fields = (vars(base).get("__dataclass_fields__", {}).get(name) for base in cls.__mro__)
     found = [field.metadata.get("about", About()) for field in fields if field]

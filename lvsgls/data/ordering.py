@@ -27,7 +27,7 @@ def in_stable_order(dataset: Dataset, rows: Array) -> Array:
         return rows
     if not all((source.path or "").lower().endswith(_LOSSLESS) for source in sources):
         return rows
-    return rows[np.lexsort((parallel_map(_lot, sources), dataset.labels[rows]))]
+    return rows[np.lexsort((np.array(parallel_map(_lot, sources)), dataset.labels[rows]))]
 
 
 @lru_cache(maxsize=16 * _FEW_IMAGES)

@@ -147,7 +147,12 @@ class ImageModel(Component):
                 found = (
                     width if key == "pca" else getattr(channel, f"{key}_", getattr(encoder, f"{key}_", None))
                 )
-                if isinstance(value, str) and value == "auto" and isinstance(found, int | float | str):
+                if (
+                    isinstance(value, str)
+                    and value == "auto"
+                    and key not in encoder.idle_settings()
+                    and isinstance(found, int | float | str)
+                ):
                     choices[prefix + key] = found
         return choices
 
