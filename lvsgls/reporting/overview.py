@@ -75,7 +75,8 @@ def _best(sweep: Sweep, members: np.ndarray) -> str:
         "dataset.test",
         "dataset.folds",
     }:
-        text += f" {level:,} of the other {len(members) - 1:,} {'are' if level > 1 else 'is'} not significantly worse."
+        others = "The other" if len(members) == 2 else f"{level:,} of the other {len(members) - 1:,}"
+        text += f" {others} {'are' if level > 1 else 'is'} not significantly worse."
     return text
 
 
