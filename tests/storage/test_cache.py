@@ -12,6 +12,7 @@ from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean,
 from lvsgls.core.meter import metered
 from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source, as_sources
+from lvsgls.pipeline import batch
 from lvsgls.pipeline.fitting import array_shape
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.cache_folder import cache_folder, stored_files
@@ -196,3 +197,22 @@ def test_channels_share_one_decoding_of_their_samples_and_skip_what_is_learned(m
     with metered() as meter:
         ImageClassifier(channels=channels, cache=True).fit(IMAGES, LABELS)
     assert meter.counts["descriptor_arrays"] == 2 * len(IMAGES)
+
+
+@pytest.mark.parametrize("channels", [[("sift", LSC(256))], [("hog", GLS(grid=2, pca=5)), ("sift", LSC(8))]])
+def test_rows_read_back_in_blocks_give_the_same_svm_even_if_the_cache_is_lost(monkeypatch, tmp_path, channels):
+    images = list(np.random.default_rng(0).random((150, 40, 40)))
+    model = ImageClassifier(channels=channels, min_side=None, cache=tmp_path)
+    held = model.fit(images, np.arange(150) % 3).classifier_
+    monkeypatch.setattr(batch, "_HELD_BYTES", 0)
+    rows, reads = batch.StoredBatch.rows, []
+
+    def lose_a_pack(self, reducers):
+        reads.append(sorted(self.cache.folder.glob("*/*.pack"))[0].unlink())
+        return rows(self, reducers)
+
+    monkeypatch.setattr(batch.StoredBatch, "rows", lose_a_pack)
+    read = model.set_params(cache=True).fit(images, np.arange(150) % 3).classifier_
+    assert reads
+    np.testing.assert_array_equal(read.coef_, held.coef_)
+    assert read.temperature_ == held.temperature_
