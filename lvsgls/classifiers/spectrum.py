@@ -6,12 +6,15 @@ last is done with large matrix products, on only the vectors that are wanted.
 """
 
 import ctypes
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 from numba.extending import get_cython_function_address
+from scipy.linalg.lapack import strtri
 
 from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.linalg import matmul
 from lvsgls.core.parallel import chunks, parallel_map, serial_blas
 
 # By item size: an eigenvalue under this share of the largest is rounding.
@@ -20,20 +23,36 @@ _REFLECTORS = 96  # applied at once
 _VECTORS = 512  # a thread takes at once
 
 
-@serial_blas()
+class Spectrum:
+    """Up to `most` non-null eigenvalues of a scatter or Gram matrix, descending, and their vectors on demand."""
+
+    @serial_blas()
+    def __init__(self, symmetric: Array, most: int | None = None) -> None:
+        self._blocks: list[tuple[Floats, Floats]] = []
+        if symmetric.itemsize == 4 and len(symmetric) > _REFLECTORS:
+            values, rows, reflectors, factors = _tridiagonal_spectrum(symmetric)
+            self._blocks = _compact(reflectors, factors)
+        else:
+            values, columns = np.linalg.eigh(symmetric)
+            rows = columns.T
+        kept = np.flatnonzero(values > max(values[-1], 0) * _NULL_SHARE[symmetric.itemsize])[::-1][:most]
+        self.values, self._rows = values[kept], rows[kept]
+
+    def vectors(self) -> Array:
+        """As columns."""
+        return _reflected(self._rows, self._blocks[::-1]).T
+
+    def project(self, rows: Array) -> Array:
+        """rows @ vectors. It is quicker to reflect the rows than the vectors, if they are fewer."""
+        if len(rows) >= len(self._rows):
+            return matmul(rows, self.vectors())
+        return matmul(_reflected(rows, [block[::-1] for block in self._blocks]), self._rows.T)
+
+
 def spectrum(symmetric: Array, most: int | None = None) -> tuple[Array, Array]:
-    """Up to `most` non-null eigenvalues of a scatter or Gram matrix, descending, and their column vectors."""
-    is_single = symmetric.itemsize == 4 and len(symmetric) > _REFLECTORS
-    if is_single:
-        values, rows, reflectors, factors = _tridiagonal_spectrum(symmetric)
-    else:
-        values, columns = np.linalg.eigh(symmetric)
-        rows = columns.T
-    kept = np.flatnonzero(values > max(values[-1], 0) * _NULL_SHARE[symmetric.itemsize])[::-1][:most]
-    rows = rows[kept]
-    if is_single:
-        _reflect(rows, reflectors, factors)
-    return values[kept], rows.T
+    """A `Spectrum`'s values and vectors."""
+    found = Spectrum(symmetric, most)
+    return found.values, found.vectors()
 
 
 def fix_signs(rows: Array) -> Array:
@@ -67,18 +86,26 @@ def _tridiagonal_spectrum(symmetric: Floats) -> tuple[Floats, Floats, Floats, Fl
     return values * scale, rows, packed, factors
 
 
-def _reflect(rows: Floats, packed: Floats, factors: Floats) -> None:
-    """rows = rows Q', where Q is the product of all I - tau v v', and row i of `packed` ends in the i-th v."""
+def _compact(packed: Floats, factors: Floats) -> list[tuple[Floats, Floats]]:
+    """Pairs (V, W), with Q the product of all I - W'V. Row i of `packed` ends in the v of the i-th I - tau v v'."""
     blocks = []
-    for block in reversed(chunks(len(packed) - 1, _REFLECTORS)):
-        vectors, taus = np.triu(packed[block, block.start + 1 :]), factors[block]
-        np.fill_diagonal(vectors, 1)
-        overlaps = np.triu(vectors @ vectors.T, 1) * taus[:, None] + np.eye(len(taus), dtype=np.float32)
-        blocks.append((vectors, (np.linalg.inv(overlaps) * taus).T @ vectors))  # the compact WY form
+    for block in chunks(len(packed) - 1, _REFLECTORS):
+        vectors, taus = packed[block, block.start + 1 :], factors[block]
+        vectors[:, : len(taus)] = np.triu(vectors[:, : len(taus)], 1) + np.eye(len(taus), dtype=np.float32)
+        overlaps = np.triu(vectors @ vectors.T, 1) * taus[:, None]
+        inverse = strtri(overlaps, unitdiag=True)[0] + np.eye(len(taus), dtype=np.float32)
+        blocks.append((vectors, (inverse * taus).T @ vectors))  # the compact WY form
+    return blocks
+
+
+def _reflected(rows: Array, blocks: Sequence[tuple[Floats, Floats]]) -> Array:
+    """The rows, times each I - V'W in turn."""
+    rows = rows.copy()
 
     def apply(some: slice) -> None:
-        for vectors, weighted in blocks:
-            tails = rows[some, -vectors.shape[1] :]
-            tails -= (tails @ vectors.T) @ weighted
+        for first, second in blocks:
+            tails = rows[some, -first.shape[1] :]
+            tails -= (tails @ first.T) @ second
 
     parallel_map(apply, chunks(len(rows), _VECTORS))
+    return rows

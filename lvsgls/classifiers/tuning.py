@@ -12,9 +12,9 @@ from typing import Self
 import numpy as np
 
 from lvsgls.classifiers.scatter import class_means, mean_noise
-from lvsgls.classifiers.spectrum import spectrum
+from lvsgls.classifiers.spectrum import Spectrum
 from lvsgls.core.arrays import Array
-from lvsgls.core.linalg import gram, matmul
+from lvsgls.core.linalg import gram
 from lvsgls.core.parallel import parallel_map, serial_blas
 from lvsgls.core.validation import FoldRows, calibration_folds, is_balanced, validation_folds
 
@@ -61,19 +61,22 @@ class Fold:
     @classmethod
     @serial_blas()
     def from_gram(cls, products: Array, labels: Array, fitted: int) -> Self:
-        """From the Gram matrix of centred rows, of which the first `fitted` are fit and the rest held out."""
-        values, vectors = spectrum(products[:fitted, :fitted])
-        counts, means = class_means(vectors, labels[:fitted], labels.max() + 1)
-        roots = np.sqrt(values)
-        held = products[fitted:, :fitted] @ vectors / roots
+        """From centred rows' products with the first `fitted` of them, which are fit. The rest are held out."""
+        found, counts = (
+            Spectrum(products[:fitted, :fitted]),
+            np.bincount(labels[:fitted], minlength=labels.max() + 1),
+        )
+        shares = (labels[:fitted] == np.arange(len(counts))[:, None]) / np.maximum(counts, 1)[:, None]
+        projected = found.project(np.vstack([shares, products[fitted:, :fitted]], dtype=products.dtype))
+        roots = np.sqrt(found.values)
         return cls(
-            values / fitted,
+            found.values / fitted,
             counts / fitted,
-            means * roots,
-            held,
+            projected[: len(counts)].astype(np.float64) * roots,
+            projected[len(counts) :] / roots,
             labels[fitted:],
             fitted,
-            lambda: vectors * roots,
+            lambda: found.vectors() * roots,
         )
 
     @classmethod
@@ -81,17 +84,18 @@ class Fold:
     def from_rows(cls, rows: Array, labels: Array, fitted: int) -> Self:
         """From rows centred on the mean of the first `fitted`, through the smaller side."""
         if rows.shape[1] > fitted:
-            return cls.from_gram(gram(rows), labels, fitted)
-        values, vectors = spectrum(gram(rows[:fitted].T))
+            return cls.from_gram(gram(rows, fitted), labels, fitted)
+        found = Spectrum(gram(rows[:fitted].T))
         counts, means = class_means(rows[:fitted], labels[:fitted], labels.max() + 1)
+        projected = found.project(np.vstack([means, rows[fitted:]], dtype=rows.dtype))
         return cls(
-            values / fitted,
+            found.values / fitted,
             counts / fitted,
-            means @ vectors,
-            rows[fitted:] @ vectors,
+            projected[: len(counts)].astype(np.float64),
+            projected[len(counts) :],
             labels[fitted:],
             fitted,
-            lambda: matmul(rows[:fitted], vectors),
+            lambda: found.project(rows[:fitted]),
         )
 
     def rows(self) -> Array:

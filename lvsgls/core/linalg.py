@@ -22,17 +22,18 @@ def matmul(left: Array, right: Array) -> Array:
 
 
 @serial_blas()
-def gram(rows: Array) -> Array:
-    """rows @ rows.T for (n, k) rows, computing only one triangle. `gram(X.T)` is the scatter of X."""
-    out = np.empty((len(rows), len(rows)), rows.dtype)
-    tiles = chunks(len(rows), _TILE)
+def gram(rows: Array, first: int | None = None) -> Array:
+    """rows @ rows[:first].T for (n, k) rows, computing only one triangle. `gram(X.T)` is the scatter of X."""
+    width = len(rows[:first])
+    out, tiles = np.empty((len(rows), width), rows.dtype), chunks(width, _TILE)
+    tiles_below = [slice(width + tile.start, width + tile.stop) for tile in chunks(len(rows) - width, _TILE)]
 
     def fill(pair: tuple[slice, slice]) -> None:
-        first, second = pair
-        block = rows[first] @ rows[second].T
-        out[first, second] = block
-        out[second, first] = block.T
+        lower, upper = pair
+        block = np.matmul(rows[lower], rows[upper].T, out=out[lower, upper])
+        if upper.start < lower.start < width:
+            out[upper, lower] = block.T
 
-    off_diagonal = [(first, second) for index, first in enumerate(tiles) for second in tiles[:index]]
+    off_diagonal = [(tile, upper) for at, tile in enumerate(tiles + tiles_below) for upper in tiles[:at]]
     parallel_map(fill, off_diagonal + [(tile, tile) for tile in tiles])
     return out

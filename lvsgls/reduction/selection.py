@@ -45,13 +45,13 @@ def fold_ladder(
         added -= added[:fitted].mean(axis=0)
         used = maps
         if products is not None:
-            products += gram(added)
+            products += gram(added, fitted)
         else:
             rows = np.hstack([rows, added]) if rows.size else added
             if rows.shape[1] <= fitted:
                 yield Fold.from_rows(rows, labels[order], fitted)
                 continue
-            products, rows = gram(rows), rows[:0].copy()
+            products, rows = gram(rows, fitted), rows[:0].copy()
         yield Fold.from_gram(products, labels[order], fitted)
 
 
