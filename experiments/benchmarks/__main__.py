@@ -26,6 +26,7 @@ SECTIONS = {
     "sizes": "widths.sizes",
     "commands": "widths.commands",
     "threads": "widths.threads",
+    "networks": "networks.rows",
 }
 FOLDER = Path("outputs/reference/benchmarks")
 

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 Layer = Literal["last", "pooled"] | Annotated[int, Between(-1000, 1000)]
 _AS_VECTOR = {"encoder": "mean", "encoder.grid": 1, "encoder.pca": None, "classifier": "lda"}
-_AS_MOMENTS = {
-    "encoder": "glc",
+_ROOT = {
     "encoder.grid": 1,
     "encoder.descriptor_pca": 96,
     "encoder.geometry": "sqrt",
@@ -28,6 +27,23 @@ _AS_MOMENTS = {
     "encoder.weighting": "none",
     "encoder.pca": None,
     "classifier": "svm",
+}
+# A map has a few hundred long descriptors, where the encoders' own defaults expect thousands of short ones.
+_FEW_WORDS = {
+    "encoder.words": 16,
+    "encoder.descriptor_pca": 96,
+    "encoder.pyramid": [1],
+    "encoder.samples": 20_000,
+}
+_AS_MAP = {
+    "encoder": "glc",
+    **_ROOT,
+    "encoders": {
+        "mean": _AS_VECTOR,
+        "gls": _ROOT | {"encoder.descriptor_pca": 48, "encoder.displacements": "axes", "encoder.distance": 1},
+        "fisher": _FEW_WORDS,
+        "vlad": _FEW_WORDS,
+    },
 }
 
 
@@ -66,7 +82,7 @@ class Network(Descriptor):
     worth_caching = False  # pipeline/network_maps.py keeps its arrays
     sets_own_size = True
     unrecorded: ClassVar = ("device",)
-    suggests: ClassVar = _AS_MOMENTS
+    suggests: ClassVar = _AS_MAP
 
     model: str | PathLike[str] = setting("facebook/dinov2-small", "Network")
     layer: Layer = setting("last", "Layer")
@@ -81,7 +97,7 @@ class Network(Descriptor):
         return True
 
     def suggestions(self) -> Mapping[str, Any]:
-        return _AS_VECTOR if self.layer == "pooled" else _AS_MOMENTS
+        return _AS_VECTOR if self.layer == "pooled" else _AS_MAP
 
     def weights(self) -> Weights:
         """Its files, which are fetched if need be."""
