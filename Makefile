@@ -4,7 +4,7 @@ BIN := .venv/bin
 # On Linux, plain torch is a CUDA build of several GB. docs/networks.md says how pip finds this one.
 TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 
-.PHONY: demo test lint networks
+.PHONY: demo test lint docs networks
 
 demo: .venv/.installed
 	$(BIN)/lvsgls
@@ -16,6 +16,10 @@ lint: .venv/.installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The API reference, in build/api/lvsgls.html.
+docs: .venv/.installed-test
+	$(BIN)/python docs/api.py
 
 # After this, `make test` also runs the tests that need a network.
 networks: .venv/.installed-networks
