@@ -29,10 +29,20 @@ class Reducer(NamedTuple):
 
 
 class Batch:
-    """The encodings are extracted for all channels in one pass, and only if one of them is needed."""
+    """The encodings are extracted for all channels in one pass, and only if one of them is needed.
 
-    def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
+    Batches of falling size that follow one another may share `buffers`, since fresh memory is slow to fill.
+    """
+
+    def __init__(
+        self,
+        channels: Sequence[Channel],
+        sources: Sequence[Source],
+        cache: Cache,
+        buffers: dict[int | None, Floats] | None = None,
+    ) -> None:
         self.channels, self.sources, self.cache = channels, sources, cache
+        self._buffers = {} if buffers is None else buffers
         self.extraction_seconds: list[float] = []
         self._digests: dict[bool, str] = {}
 
@@ -43,12 +53,17 @@ class Batch:
             self._digests[channel.reads_arrays] = digest_values(inputs)
         return self._digests.get(channel.reads_arrays, "")
 
+    def _buffer(self, index: int | None, length: int, *shape: int) -> Floats:
+        if index not in self._buffers:
+            self._buffers[index] = np.empty((length, *shape), np.float32)
+        return self._buffers[index][:length]
+
     @cached_property
     def _memory(self) -> Floats:
         """For the vectors that need no reduction. Its spare end costs nothing until `rows` moves the others in."""
         shapes = [channel.encoding_shape_ for channel in self.channels]
         has_vectors = any(len(shape) == 1 for shape in shapes)
-        return np.empty(len(self.sources) * sum(map(prod, shapes)) * has_vectors, np.float32)
+        return self._buffer(None, len(self.sources) * sum(map(prod, shapes)) * has_vectors)
 
     @cached_property
     def _encodings(self) -> list[Floats]:
@@ -57,7 +72,7 @@ class Batch:
         widths = [shape[0] for shape in shapes if len(shape) == 1]
         vectors = self._memory[: images * sum(widths)].reshape(images, sum(widths))
         columns = iter(np.split(vectors, np.cumsum(widths)[:-1], axis=1))
-        outs = [next(columns) if len(s) == 1 else np.empty((images, *s), np.float32) for s in shapes]
+        outs = [next(columns) if len(s) == 1 else self._buffer(i, images, *s) for i, s in enumerate(shapes)]
         self.extraction_seconds = self._fill(outs)
         return outs
 

@@ -121,12 +121,13 @@ class ImageModel(Component):
             channel.reducer_ and Reducer(channel.reducer_) for channel in self.channels_
         ]
         row_bytes = 4 * sum(prod(channel.encoding_shape_) for channel in self.channels_)
-        parts, faults = [], dict[str, type[LvsglsError]]()
+        parts, faults, buffers = [], dict[str, type[LvsglsError]](), dict[int | None, Floats]()
         with self._working() as cache:
             for batch in chunks(len(sources), max(LEAST_BATCH, BATCH_BYTES // row_bytes)):
                 try:
                     with stage("predict"):
-                        parts.append(function(Batch(self.channels_, sources[batch], cache).rows(reducers)[0]))
+                        rows = Batch(self.channels_, sources[batch], cache, buffers).rows(reducers)[0]
+                        parts.append(np.array(function(rows)))
                 except LvsglsError as error:
                     faults[str(error)] = type(error)
         if faults:

@@ -434,7 +434,7 @@ def _selection_columns(sweep: Sweep) -> list[Column]:
     columns = []
     for key in dict.fromkeys(re.findall(r"[\w.]+", selected)):
         if f"chosen.{key}" in sweep.rows:
-            choices, cells = sweep.rows[f"chosen.{key}"].groupby(sweep.rows["configuration"]), []
+            choices, cells = sweep.rows.groupby("configuration")[f"chosen.{key}"], []
             for configuration in sweep.order:
                 counts, row = choices.get_group(configuration).value_counts(), sweep.shown.rows[configuration]
                 each = (
