@@ -142,7 +142,8 @@ def main() -> None:
         "scene15": DatasetSettings("scene15", train=100),
         "caltech101": DatasetSettings("caltech101", train=30),
     }
-    sets |= {"elpv": DatasetSettings("folder", root=root, label=2) for root in sys.argv[1:2]}
+    if sys.argv[1:]:
+        sets["elpv"] = DatasetSettings("folder", root=sys.argv[1], label=2)
     log = Log(LOG)
     for name, settings in sets.items():
         for title, channels in CANDIDATES.items():
