@@ -31,6 +31,7 @@ def is_shown(owner: str, member: pdoc.doc.Doc) -> bool:
 def main() -> None:
     warnings.filterwarnings("error", module="pdoc")  # pdoc only warns of a name that it cannot import
     pdoc.render.configure(docformat="numpy", show_source=False, search=False)
+    vars(lvsgls).update({name: getattr(lvsgls, name) for name in lvsgls.__all__})  # pdoc misses lazy names
     module = pdoc.doc.Module(lvsgls)
     for name in lvsgls.__all__:
         entry = module.members[name]
