@@ -11,12 +11,17 @@ from tests.pictures import write_folder
 
 COMMANDS = ("data", "report", "predict", "score", "features", "explain", "cache")
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands(text):
     lines = (line.strip() for line in text.replace("\\\n", " ").splitlines())
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("lvsgls ")]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)$", page.read_text("utf-8"))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize(
@@ -57,5 +62,7 @@ def test_commands_are_valid_and_links_exist(page, tmp_path, monkeypatch):
             assert main([*(word for word in words if not word.startswith("hydra")), "--cfg", "job"]) == 0, (
                 words
             )
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
