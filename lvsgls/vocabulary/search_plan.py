@@ -52,7 +52,8 @@ class _Option(NamedTuple):
         """Of a query in one round, in products of 16 lanes, each of which takes `slowness`."""
         (count, dimension), bytes_ = words.shape, 1 if self.is_coarse else 2
         projection = dimension * padded(self.size, HALF_GROUP) * bytes_ / 32 / rounds
-        scored = padded(count, GROUP) / GROUP / 2  # about half the groups
+        # Boxes along the principal axes keep out about half the groups, and along raw dimensions few.
+        scored = padded(count, GROUP) / GROUP * (0.5 if self.size else 0.9)
         products = projection + scored * (self.size or dimension) * bytes_
         return slowness * products + 50 * scored + self.tried * (130 + dimension * bytes_ / 2)
 
@@ -68,7 +69,7 @@ def plan_search(
     count, dimension = words.shape
     here = partial(_Option.cost, words=words, rounds=rounds, slowness=WIDE / REGISTER)
     anywhere = partial(here, slowness=1.5)  # a choice that changes results must not depend on the processor
-    if anywhere(_Option(0, False, k)) <= anywhere(_Option(_SIZES[0], False, k)):
+    if dimension <= LEADS or anywhere(_Option(0, False, k)) <= anywhere(_Option(_SIZES[0], False, k)):
         return SearchPlan(np.empty((dimension, 0), np.float32))
     may_be_coarse = (
         search == "auto"
@@ -141,8 +142,9 @@ def _options(words: Floats, queries: Floats, axes: Floats, k: int, may_be_coarse
     ranked = np.partition(distances, min(k, len(words) - 1), axis=1)[:, : k + 1]
     kth, next_one = ranked[:, :k].max(axis=1, keepdims=True), ranked[:, -1:]
     yield _Option(0, False, k)
-    for size, is_coarse in [(size, False) for size in _SIZES] + [(size, True) for size in _COARSE_SIZES]:
-        if size > axes.shape[1] or size >= words.shape[1] or is_coarse > may_be_coarse:
+    fine_sizes = min(_SIZES[0], words.shape[1]), *_SIZES[1:]
+    for size, is_coarse in [(size, False) for size in fine_sizes] + [(size, True) for size in _COARSE_SIZES]:
+        if size > axes.shape[1] or is_coarse > may_be_coarse:
             continue
         ours, theirs = coordinates[:, :size], word_coordinates[:, :size]
         our_rests = np.sqrt(np.maximum(squares - np.square(ours).sum(axis=1, keepdims=True), 0))
