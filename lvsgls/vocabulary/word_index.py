@@ -333,6 +333,8 @@ def _search_batch(
     squares = load_lanes(sketches.squares, first, GROUP)
     slack = squares * codebook.share + codebook.least_slack
     store(slacks, 0, where_less(squares, np.inf, slack - squares, np.inf))
+    rests = load_lanes(sketches.rests, first, GROUP)
+    reach = squares - rests * rests * (1 - overlap * overlap)  # the rests add that much to any word's bound
     store(radii, 0, load_lanes(limits, 0, GROUP))
     for step in range(3):
         _score_groups(
@@ -347,7 +349,7 @@ def _search_batch(
                 bound = _kth_score_at_most(batch.minima, row, k) + square
                 limits[0, row] = bound * f32(codebook.factor) + slacks[0, row]
             _try_words(sketches, first, codebook, batch)
-        store(radii, 0, load_lanes(limits, 0, GROUP) + load_lanes(sketches.squares, first, GROUP))
+        store(radii, 0, load_lanes(limits, 0, GROUP) + reach)
 
 
 @kernel
