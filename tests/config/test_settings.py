@@ -240,7 +240,7 @@ def test_an_experiments_plot_options_give_way_to_what_is_typed():
 
 def test_an_empty_plot_option_is_passed_on_to_clear_the_kept_one():
     cleared = plot("descriptor=hog plot.x= plot.hue= plot.metric= plot.reference= plot.average=")
-    assert (cleared.x, cleared.hue, cleared.metric, cleared.reference, cleared.average) == (*[""] * 4, [])
+    assert (cleared.x, cleared.hue, cleared.metric, cleared.reference, cleared.average) == ("",) * 5
 
 
 def test_plot_options_may_name_any_outcome_and_setting_of_the_result_folder(sweep):

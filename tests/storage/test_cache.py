@@ -200,7 +200,9 @@ def test_channels_share_one_decoding_of_their_samples_and_skip_what_is_learned(m
 
 
 @pytest.mark.parametrize("channels", [[("sift", LSC(256))], [("hog", GLS(grid=2, pca=5)), ("sift", LSC(8))]])
-def test_rows_read_back_in_blocks_give_the_same_svm_even_if_the_cache_is_lost(monkeypatch, tmp_path, channels):
+def test_rows_read_back_in_blocks_give_the_same_svm_even_if_the_cache_is_lost(
+    monkeypatch, tmp_path, channels
+):
     images = list(np.random.default_rng(0).random((150, 40, 40)))
     model = ImageClassifier(channels=channels, min_side=None, cache=tmp_path)
     held = model.fit(images, np.arange(150) % 3).classifier_
