@@ -153,8 +153,8 @@ class Rows:
         self._both("fast, 15 Scenes", "2", "experiment=fast dataset=scene15")
 
     def best(self) -> None:
-        line = "experiment=best dataset=caltech101 dataset.train=15 dataset.test=2"
-        self._both("best, Caltech-101, 15 + 2 images a class", "2, in half the memory", line)
+        line = "experiment=best dataset=caltech101 dataset.test=2"
+        self._both("best, Caltech-101, two test images a class", "2, in half the memory", line)
 
     def folds(self) -> None:
         scenes = self._root("scene15")

@@ -15,11 +15,15 @@ _COLUMNS = 1024  # that a thread sums at once
 
 @dataclass
 class RowBlocks:
-    """`count` rows that concatenate channels of `widths`. `read(channel, rows)` gives a block."""
+    """`count` rows that concatenate channels of `widths`. `read(channel, rows)` gives a block.
+
+    `remember(channel, code, compute)` may give a stored result of that code for the channel's rows.
+    """
 
     count: int
     widths: Sequence[int]
     read: Callable[[int, slice], Array]
+    remember: Callable[[int, Any, Callable[[], Array]], Array] = lambda _channel, _code, compute: compute()
 
     @classmethod
     def of(cls, X: "Array | RowBlocks", widths: Sequence[int]) -> "RowBlocks":

@@ -168,7 +168,10 @@ class _Dual:
 
     def __init__(self, X: Array | RowBlocks, widths: list[int], labels: Array) -> None:
         self.X, self.widths, self.labels = RowBlocks.of(X, widths), widths, labels
-        self.grams = [gram_matrix(self.X, channel) for channel in range(len(widths))]
+        self.grams = [
+            self.X.remember(channel, gram_matrix, partial(gram_matrix, self.X, channel))
+            for channel in range(len(widths))
+        ]
         self.mean_squares = np.array([matrix.diagonal().mean(dtype=float) for matrix in self.grams])
         self.fold_duals: dict[int, Floats] = {}
         self.last_kernel: dict[tuple[float, ...], Floats] = (

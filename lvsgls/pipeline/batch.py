@@ -1,6 +1,6 @@
 """Some inputs' encodings, and the classifier's rows that they become."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -150,7 +150,14 @@ class StoredBatch(Batch):
         def read(index: int, rows: slice) -> Floats:
             return reduced[index][rows] if index in reduced else self._read(index, rows)
 
-        return RowBlocks(len(self.sources), widths, read), widths
+        def remember(index: int, code: Any, compute: Callable[[], Array]) -> Array:
+            channel = self.channels[index]
+            key = (
+                None if index in reduced else derived_key(channel.encoding_key(), self.digest(channel), code)
+            )
+            return self.cache.remember(key, compute)
+
+        return RowBlocks(len(self.sources), widths, read, remember), widths
 
 
 class SubBatch(Batch):

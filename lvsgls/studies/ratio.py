@@ -100,12 +100,10 @@ def _ratios(
         return np.linalg.norm(_vectors(joint, bases, others) - regions, axis=1)
 
     def nearest(space: Neighborhood) -> Array:
-        return remember(
-            space,
-            lambda: nearest_regions(space, sources, bases, _vectors(space, bases, places), places, reach),
-        )
+        return nearest_regions(space, sources, bases, _vectors(space, bases, places), places, reach)
 
-    truths, found = nearest(joint), nearest(descriptor)
+    truths = remember(joint, lambda: nearest(joint))
+    found = truths if type(descriptor) is JointSIFT else nearest(descriptor)
     least, least_apart = map(distances, truths)
     if not least.any():
         raise LvsglsError(

@@ -9,6 +9,7 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from lvsgls import GLS, HOG, LSC, LVS, SIFT, ImageClassifier, LvsglsError, Mean, SelfSimilarity
+from lvsgls.classifiers.svm import LinearSVM
 from lvsgls.core.meter import metered
 from lvsgls.data.reading import Reading
 from lvsgls.data.sources import Source, as_sources
@@ -218,3 +219,11 @@ def test_rows_read_back_in_blocks_give_the_same_svm_even_if_the_cache_is_lost(
     assert reads
     np.testing.assert_array_equal(read.coef_, held.coef_)
     assert read.temperature_ == held.temperature_
+
+
+def test_one_gram_matrix_of_large_rows_serves_every_cost(monkeypatch):
+    monkeypatch.setattr(batch, "_HELD_BYTES", 0)
+    fresh = run("sift", LSC(words=8), LinearSVM(C=10.0), cache=False)[0]
+    run("sift", LSC(words=8), LinearSVM(C=1.0))
+    monkeypatch.setattr("lvsgls.classifiers.sparse_gram.gram", None)
+    np.testing.assert_array_equal(run("sift", LSC(words=8), LinearSVM(C=10.0))[0], fresh)
