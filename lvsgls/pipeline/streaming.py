@@ -75,7 +75,7 @@ def extract(
                 sum(wall_seconds(own[~lacking]) for own, lacking in zip(seconds.T, missing.T, strict=True))
             )
         if missing.any():
-            lacking = ([sources[row] for row in np.flatnonzero(own)] for own in missing.T)
+            lacking = ([sources[row] for row in np.flatnonzero(own).tolist()] for own in missing.T)
             describer.run_networks(zip((c.descriptor for c in channels), lacking, strict=True), cache)
             with describer.using(cache):
                 for_each(

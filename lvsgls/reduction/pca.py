@@ -102,7 +102,10 @@ def _leading_rows(rows: Array, count: int) -> Array:
     The start is signed sums of rows, which cost one pass of additions.
     """
     generator = np.random.default_rng(0)
-    order, signs = generator.permutation(len(rows)), generator.choice(np.float32([-1, 1]), (len(rows), 1))
+    order, signs = (
+        generator.permutation(len(rows)),
+        generator.choice(np.array([-1, 1], np.float32), (len(rows), 1)),
+    )
     mixtures = np.zeros((count, rows.shape[1]), rows.dtype)
     for some in chunks(len(rows), count):
         mixtures[: some.stop - some.start] += signs[some] * rows[order[some]]

@@ -147,7 +147,7 @@ def _index(path: str, size: int) -> Entries:
 
 
 def _checksum(digest: str, payload: Array, shape: Any) -> int:
-    return xxhash.xxh3_64_intdigest(payload, xxhash.xxh3_64_intdigest(f"{digest}{list(shape)}".encode()))
+    return xxhash.xxh3_64_intdigest(payload.data, xxhash.xxh3_64_intdigest(f"{digest}{list(shape)}".encode()))
 
 
 @kernel

@@ -119,7 +119,7 @@ def test_the_noise_in_a_mean_is_the_true_covariance_whitened(d):
     noise = Scatter(3, d).start().add(X, y).discriminants(0.5, d, True)[2]
     assert noise == pytest.approx(np.linalg.inv(shrunk).diagonal() @ spreads**2, rel=0.05)
     fit = tuning_folds(y, None)[0][0]
-    in_fold = principal_folds(X, y, None)[0].whitened_products(d, 0.5, d)[2] * np.bincount(y[fit])
+    in_fold = principal_folds(X, y, None)[0].whitened_products(d, [0.5], d)[2][0] * np.bincount(y[fit])
     assert_allclose(
         1.5 * in_fold, Scatter(3, d).start().add(X[fit], y[fit]).discriminants(0.5, d, True)[2], rtol=1e-6
     )
