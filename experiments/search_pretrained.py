@@ -83,7 +83,7 @@ def vectors(sources: list[Source], channel: Channel) -> Floats:
     maps.provide(sources)
 
     def array(source: Source) -> Floats:
-        return maps.get(channel.layer, source)[0]
+        return maps.get(channel.layer, source)
 
     if (encoder := ENCODERS[channel.encoder]) is None:
         return np.stack([array(source).mean(axis=(0, 1)) for source in sources])

@@ -66,6 +66,11 @@ class Describer:
         for maps, sources in wanted.items():
             maps.provide(sources)
 
+    def network_seconds(self, sources: Sequence[Source], cache: Cache) -> float:
+        """What its networks took on these images, whenever they ran."""
+        self.maps = self.maps or network_maps(self.networks, self.reading.intensity, cache)
+        return sum(maps.count_seconds(sources) for maps in set(self.maps.values()))
+
     def array(self, descriptor: Descriptor, source: Source, known: Known) -> Floats:
         """The descriptor array. `known` holds what has been computed for this source so far."""
         return self.timed_array(descriptor, source, known)[0]
@@ -91,8 +96,8 @@ class Describer:
             return timed_call(descriptor.read, source)
         if type(descriptor) is Network:
             maps = self.maps.get(id(descriptor))
-            if found := maps and maps.get(descriptor.layer, source):
-                return found
+            if maps and (found := maps.get(descriptor.layer, source)) is not None:
+                return found, 0.0  # `network_seconds` counts the pass, which several channels may share
             return timed_call(
                 lambda: descriptor.compute(read_for(descriptor, source, self.reading.intensity))
             )

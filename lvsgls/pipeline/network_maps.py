@@ -89,27 +89,34 @@ class NetworkMaps:
             stores.append(self.scratch.store(key))
         return list(filter(None, stores))
 
-    def get(self, layer: Layer, source: Source) -> tuple[Floats, float] | None:
-        """An array, and the seconds that its forward pass took; None if it is missing or damaged."""
+    def get(self, layer: Layer, source: Source) -> Floats | None:
+        """None if it is missing or damaged."""
         for store in self.stores[layer]:
             if (found := store.get(source.digest)) is not None:
-                return _unpacked(found), store.seconds(source.digest)
+                return _unpacked(found)
         return None
 
     def provide(self, sources: Iterable[Source]) -> None:
         """Run the network on those images that lack some layer."""
-        lacking, saved = [], []
-        for digest, source in {source.digest: source for source in sources}.items():
-            holders = [next((s for s in stores if digest in s), None) for stores in self.stores.values()]
-            if not all(holders):
-                lacking.append(source)
-            elif holders[0] and (self.key, digest) not in self.timed:
-                saved.append(holders[0].seconds(digest))
-            self.timed.add((self.key, digest))
-        note_time_saved(wall_seconds(saved), "extract")
+        lacking = {
+            source.digest: source
+            for source in sources
+            if not all(any(source.digest in store for store in own) for own in self.stores.values())
+        }
         if lacking:
-            self._run(lacking)
+            self._run(list(lacking.values()))
+            self.timed.update((self.key, digest) for digest in lacking)
             self.stores = {layer: self._open(layer) for layer in self.layers}
+
+    def count_seconds(self, sources: Iterable[Source]) -> float:
+        """What the network took on these images. Of those that this fit did not run, it is noted as saved, once."""
+        stores, seconds = [store for own in self.stores.values() for store in own], dict[str, float]()
+        for digest in (source.digest for source in sources):
+            seconds[digest] = next((store.seconds(digest) for store in stores if digest in store), 0.0)
+        saved = [each for digest, each in seconds.items() if (self.key, digest) not in self.timed]
+        note_time_saved(wall_seconds(saved), "extract")
+        self.timed.update((self.key, digest) for digest in seconds)
+        return wall_seconds(list(seconds.values()))
 
     def _run(self, sources: Sequence[Source]) -> None:
         network, model = self.network, self.network.loaded()

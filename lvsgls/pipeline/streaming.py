@@ -12,7 +12,7 @@ from lvsgls.core.meter import count, note_time_saved, stage
 from lvsgls.core.parallel import chunks, parallel_map
 from lvsgls.data.sources import Source
 from lvsgls.pipeline.channel import Channel, input_digest, input_digests
-from lvsgls.pipeline.describer import Describer, Known, check_dimension
+from lvsgls.pipeline.describer import Describer, Known, check_dimension, networks_in
 from lvsgls.pipeline.image_loop import for_each, timed_call, wall_seconds
 from lvsgls.storage.cache import Cache
 
@@ -81,4 +81,6 @@ def extract(
                 for_each(
                     sources, np.flatnonzero(missing.any(axis=1)).tolist(), compute, "Extracting features"
                 )
-    return [wall_seconds(own) for own in seconds.T]
+    users = np.array([bool(networks_in(channel.descriptor)) for channel in channels])
+    shares = describer.network_seconds(sources, cache) * users / max(users.sum(), 1)
+    return [wall_seconds(own) + float(share) for own, share in zip(seconds.T, shares, strict=True)]

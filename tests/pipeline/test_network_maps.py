@@ -2,6 +2,7 @@ import gc
 import pickle
 import shutil
 import tempfile
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,14 @@ import lvsgls
 from lvsgls import LvsglsError, Network
 from lvsgls.config.configs import opened
 from lvsgls.config.plan import make_plan
+from lvsgls.core.meter import metered
 from lvsgls.pipeline.network_maps import _packed, _unpacked
 from lvsgls.sweeps.runner import Runner
 from lvsgls.sweeps.sharing import SharedPasses
 from tests.networks import RESNET, torch, transformers, write_network
 from tests.pictures import striped_images, write_folder
 
+Model = pytest.importorskip("lvsgls.descriptors.network_forward").Model
 IMAGES, LABELS = striped_images()
 MOMENTS = lvsgls.GLC(grid=1, descriptor_pca=4, weighting="none", pca=None)
 MEAN = lvsgls.Mean(grid=1, pca=None)
@@ -59,6 +62,22 @@ def test_a_sweep_passes_each_image_once_in_batches(run, batches, cache):
     assert sum(batches) == len(IMAGES) and max(batches) > 1
 
 
+@pytest.mark.parametrize("encoder", ["mean", "glc", "gls", "fisher", "vlad"])
+def test_long_descriptors_get_settings_that_suit_each_encoder(encoder):
+    with opened() as configs:
+        (job,) = make_plan(["descriptor=network", f"encoder={encoder}"], configs).jobs
+    assert np.prod(job.channels[0][1].build().encoding_shape(2048)) < 20_000
+
+
+def test_the_preset_runs_its_channels_from_one_pass(tmp_path, monkeypatch):
+    sizes, run = [], Model.run
+    monkeypatch.setattr(Model, "run", lambda self, inputs: sizes.append(len(inputs)) or run(self, inputs))
+    root = write_folder(tmp_path / "pictures", each=4)
+    line = "experiment=pretrained dataset=folder descriptor.input_size=56 report=false"
+    results = lvsgls.sweep(*line.split(), dataset__root=root, output=tmp_path / "out")
+    assert results.accuracy[0] == 100 and sum(size for size in sizes if size > 1) == 11
+
+
 def test_mirrors_and_selections_add_only_their_own_images(run, batches):
     run("descriptor=network descriptor.layer=1,2 select=descriptor.layer mirror=true dataset.train=5")
     assert sum(batches) == len(IMAGES) + 15
@@ -72,6 +91,17 @@ def test_later_runs_on_cached_maps_leave_the_network_alone(run, batches):
     results = run("descriptor=network descriptor.layer=pooled descriptor.device=cpu:0")
     assert not batches
     assert len(results) == 5 and not {"descriptor.device", "dataset.max_side"} & set(results)
+
+
+def test_the_time_saved_counts_a_shared_pass_once(network, monkeypatch):
+    monkeypatch.setattr("lvsgls.pipeline.network_maps.perf_counter", count(step=1000).__next__)
+    channels = [(Network(network, layer), MEAN) for layer in (1, 2, "pooled")]
+    model = lvsgls.ImageEncoder(channels=channels, cache=True, n_jobs=1).fit(IMAGES[:1])
+    model.transform(IMAGES[1:])  # one batch, of 1,000 seconds by that clock
+    for images in (IMAGES[1:], IMAGES[:0:-1]):  # the reduced rows are cached, and then only the encodings
+        with metered() as meter:
+            model.transform(images)
+        assert meter.saved["extract"] == pytest.approx(1000, rel=0.2)
 
 
 def test_a_cache_too_small_for_the_maps_costs_no_second_pass(run, batches, monkeypatch):
