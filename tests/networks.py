@@ -4,6 +4,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
+AutoImageProcessor = pytest.importorskip("transformers.models.auto.image_processing_auto").AutoImageProcessor
 
 DINO, RESNET = "facebook/dinov2-small", "microsoft/resnet-18"
 TINY = {
@@ -26,7 +27,7 @@ def write_network(folder, model=None, seed=0, **options):
 
 def plainly(name, picture, **options):
     """transformers' own outputs, in float32."""
-    processor = transformers.AutoImageProcessor.from_pretrained(name, backend="pil")
+    processor = AutoImageProcessor.from_pretrained(name, backend="pil")
     with torch.no_grad():
         inputs = processor(picture, return_tensors="pt", **options)
         return transformers.AutoModel.from_pretrained(name)(**inputs, output_hidden_states=True)

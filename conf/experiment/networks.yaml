@@ -28,8 +28,6 @@ rows:
               descriptor.rule: A, descriptor.type: 64, encoder: glc, encoder.grid: 1, encoder.descriptor_pca: 96,
               encoder.geometry: sqrt, encoder.power: 1.0, encoder.standardize: false, encoder.weighting: none,
               encoder.pca: null}
-  - {label: Pooled + GLC, descriptor.model: facebook/dinov2-small,
-     channels: [{descriptor: network, descriptor.layer: pooled}, {descriptor: network, descriptor.layer: last}]}
   # ResNet-18's pooled vector is the mean of its last stage, 7 x 7. Its maps here are the stage before, 14 x 14.
   - {<<: *pooled, descriptor.model: microsoft/resnet-18}
   - &stage {<<: *map, descriptor.model: microsoft/resnet-18, descriptor.layer: 3}
@@ -38,5 +36,3 @@ rows:
   - {<<: *stage, label: Fisher, encoder: fisher}
   - {<<: *lvs, descriptor.model: microsoft/resnet-18, descriptor.layer: 3}
   - {<<: *lvs_glc, descriptor.model: microsoft/resnet-18, descriptor.layer: 3}
-  - {label: Pooled + GLC, descriptor.model: microsoft/resnet-18,
-     channels: [{descriptor: network, descriptor.layer: pooled}, {descriptor: network, descriptor.layer: 3}]}

@@ -15,7 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AttentionInterface, AutoImageProcessor, AutoModel
+from transformers import AttentionInterface, AutoModel
+
+# Under its short name, older releases demand torchvision for it.
+from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.utils import logging
 
 from lvsgls.core.arrays import Array, Floats

@@ -8,7 +8,7 @@ from PIL import Image
 
 import lvsgls
 from lvsgls import LvsglsError, Network
-from tests.networks import DINO, RESNET, TINY, plainly, torch, transformers, write_network
+from tests.networks import DINO, RESNET, TINY, AutoImageProcessor, plainly, torch, transformers, write_network
 from tests.pictures import texture
 
 PIXELS = np.uint8(255 * np.dstack([texture(350, 500, seed) for seed in range(3)]))
@@ -85,7 +85,7 @@ def test_a_model_of_text_and_images_gives_its_image_vector(tmp_path):
         transformers.CLIPConfig(text_config=text, vision_config=TINY, projection_dim=6)
     )
     write_network(tmp_path, model.eval())
-    inputs = transformers.AutoImageProcessor.from_pretrained(tmp_path)(PICTURE, return_tensors="pt")
+    inputs = AutoImageProcessor.from_pretrained(tmp_path)(PICTURE, return_tensors="pt")
     with torch.no_grad():
         assert_close(
             exact(tmp_path, "pooled")(PIXELS), model.get_image_features(**inputs).pooler_output[None]
