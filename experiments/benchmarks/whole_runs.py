@@ -56,11 +56,11 @@ def _compared(work: str, line: str, target: float, repeats: int = 1) -> dict[str
 
 
 def scene15() -> Iterator[dict[str, Any]]:
-    yield _compared("Whole trial, 15 Scenes", "dataset=scene15", 5, repeats=2)
+    yield _compared("Whole trial, 15 Scenes", "dataset=scene15", 10, repeats=2)
 
 
 def caltech101() -> Iterator[dict[str, Any]]:
-    yield _compared("Whole trial, Caltech-101", "dataset=caltech101", 6)
+    yield _compared("Whole trial, Caltech-101", "dataset=caltech101", 15)
 
 
 def figure4() -> Iterator[dict[str, Any]]:
@@ -83,6 +83,6 @@ def two_threads() -> Iterator[dict[str, Any]]:
             "ours_s": together,
             "peer_s": alone,
             "ratio": alone / together,
-            "target": 1.8,
+            "target": 1.85,
             "ratio_with_start_up": one.seconds / two.seconds,
         }
