@@ -50,7 +50,7 @@ def keyword_defaults(code: Any, inputs: int) -> dict[str, Any]:
         made = (
             [field for field in fields(code) if callable(field.default_factory)] if is_dataclass(code) else []
         )
-        return defaults | {field.name: field.default_factory() for field in made if field.name in defaults}  # type: ignore[misc]
+        return defaults | {field.name: field.default_factory() for field in made if field.name in defaults}  # type: ignore[operator]
     if hasattr(code, "get_params"):
         return code.get_params()
     names = _named_parameters(type(code), 0)

@@ -114,7 +114,12 @@ def _fits(value: Any, hint: Any) -> bool:
         return 0 < len(value) == len(hints) and all(map(_fits, value, hints))
     if hint in (int, float):
         number = Integral if hint is int else Real
-        return isinstance(value, number) and not isinstance(value, bool) and abs(value) < math.inf
+        return (
+            isinstance(value, number)
+            and not isinstance(value, bool)
+            and abs(value) != math.inf
+            and value == value
+        )
     if hint is bool:
         return isinstance(value, bool | np.bool_)
     if hint in (list, tuple) or origin is list:  # the command line has one kind of list

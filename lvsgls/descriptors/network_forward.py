@@ -171,7 +171,7 @@ class Model:
         with _explained(f"prepare an image for {self.name}"):
             if not crop:
                 picture = picture.resize((side or self.own_side,) * 2, int(self.processor.resample))
-                options = {"do_resize": False, "do_center_crop": False}
+                options: dict[str, Any] = {"do_resize": False, "do_center_crop": False}
             else:
                 picture = self._without_far_ends(picture)
                 for key in ("size", "crop_size") if side else ():
@@ -217,7 +217,9 @@ class Model:
                 torch.set_num_threads(self.own_threads)
 
     def _layers(self, pixels: Any) -> dict[int | str, Any]:
-        options = {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in self.parameters else {}
+        options: dict[str, Any] = (
+            {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in self.parameters else {}
+        )
         output = self.network(pixel_values=pixels, output_hidden_states=True, **options)
         states, last = output.hidden_states, output.last_hidden_state
         pooled = getattr(output, "pooler_output", None) if self.has_pooler else None
@@ -226,7 +228,7 @@ class Model:
             pooled = last[:, 0] if has_class_token else last.mean((2, 3) if last.ndim == 4 else 1)
         elif self.projection is not None:
             pooled = self.projection(pooled)
-        numbered = {number: states[number] for number in range(-len(states), len(states))}
+        numbered: dict[Any, Any] = {number: states[number] for number in range(-len(states), len(states))}
         return {**numbered, "last": last, "pooled": pooled}
 
 

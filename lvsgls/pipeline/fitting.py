@@ -139,7 +139,8 @@ def learn_encoders(channels: Sequence[Channel], training: Training, cache: Cache
     for channel, key in keys.items():
         with stage("learn_encoder"):
             learned = cache.remember(key, partial(learn, channel), channel.encoder.outside_code())
-            vars(channel.encoder).update(learned)
+            for name, value in learned.items():
+                setattr(channel.encoder, name, value)
         _measure_encoding(channel, training.sources[0], cache)
     return batch
 

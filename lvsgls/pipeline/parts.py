@@ -60,7 +60,7 @@ def component_class(kind: str, code: Any) -> type[Component] | None:
 
 def default_settings(kind: str, code: Any, subject: str = "scenes") -> dict[str, Any]:
     """The settings that the command line offers for this code, with their defaults."""
-    cls = component_class(kind, code)
+    cls: Any = component_class(kind, code)
     if cls is None:
         return _WRAPPERS[kind].defaults(code)
     values = keyword_defaults(cls, 0) if code is cls else code.get_params(deep=False)

@@ -69,7 +69,7 @@ class Job:
 
     def named_parts(self) -> dict[str, Part]:
         """Every part, by the prefix of its settings."""
-        parts = {}
+        parts: dict[str, Part] = {}
         for index, channel in enumerate(self.channels):
             parts |= {f"channels.{index}." * (len(self.channels) > 1) + part.kind: part for part in channel}
         return parts | {"classifier": self.classifier}

@@ -207,6 +207,7 @@ class Runner:
         record.times = {name: round(seconds / at_once, 4) for name, seconds in times.items()}
         record.counts = {"cache_hits": 0, "cache_misses": 0} | record.counts | dict(meter.counts)
         write_record(self.output, record, arrays)
-        if model and self.save_model is True and record.trial == 0 and split is self.splits(job, 0)[0]:
-            marked(model, dataset).save(self.model_path(job))
+        is_first = record.trial == 0 and split is self.splits(job, 0)[0]
+        if model and is_first and self.save_model is True and (path := self.model_path(job)):
+            marked(model, dataset).save(path)
         return record
