@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from lvsgls.descriptors.network_forward import Model
 
 Layer = Literal["last", "pooled"] | Annotated[int, Between(-1000, 1000)]
+_TITLES = {
+    "facebook/dinov2-small": "DINOv2-small",
+    "facebook/dinov2-base": "DINOv2-base",
+    "microsoft/resnet-18": "ResNet-18",
+    "microsoft/resnet-50": "ResNet-50",
+}
 _AS_VECTOR = {"encoder": "mean", "encoder.grid": 1, "encoder.pca": None, "classifier": "lda"}
 _ROOT = {
     "encoder.grid": 1,
@@ -84,7 +90,7 @@ class Network(Descriptor):
     unrecorded: ClassVar = ("device",)
     suggests: ClassVar = _AS_MAP
 
-    model: str | PathLike[str] = setting("facebook/dinov2-small", "Network")
+    model: str | PathLike[str] = setting("facebook/dinov2-small", "Network", values=_TITLES)
     layer: Layer = setting("last", "Layer")
     input_size: Annotated[int, Between(16, 1024)] | None = setting(None, "Input size")
     crop: bool = setting(True, "Model's own crop")
