@@ -167,11 +167,11 @@ class Model:
 
     def pixels(self, image: Floats, side: int | None, crop: bool) -> Floats:
         """The network's (3, height, width) input for an (H, W, 3) image in [0, 1]."""
-        picture, options = Image.fromarray((image.clip(0, 1) * 255 + 0.5).astype(np.uint8)), {}
+        picture, options = Image.fromarray((image.clip(0, 1) * 255 + 0.5).astype(np.uint8)), dict[str, Any]()
         with _explained(f"prepare an image for {self.name}"):
             if not crop:
                 picture = picture.resize((side or self.own_side,) * 2, int(self.processor.resample))
-                options: dict[str, Any] = {"do_resize": False, "do_center_crop": False}
+                options = {"do_resize": False, "do_center_crop": False}
             else:
                 picture = self._without_far_ends(picture)
                 for key in ("size", "crop_size") if side else ():
