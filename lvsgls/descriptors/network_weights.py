@@ -43,7 +43,7 @@ class _Incomplete(LvsglsError):
 def require_extra() -> None:
     if lacking := [name for name in ("torch", "transformers") if not find_spec(name)]:
         raise LvsglsError(
-            f"descriptor=network needs {' and '.join(lacking)}. Install the extra: pip install 'lvsgls[networks]'"
+            f"descriptor=network needs {' and '.join(lacking)}. Install the extra: pip install '.[networks]'"
         )
 
 

@@ -10,7 +10,7 @@ def test_without_the_extra_the_error_gives_the_install_command(cli, monkeypatch)
     monkeypatch.setattr(network_weights, "find_spec", lambda name: None)
     network_weights.require_extra.cache_clear()
     outcome = cli("descriptor=network dataset.per_class=3 dataset.train=2")
-    assert outcome.code and "pip install 'lvsgls[networks]'" in outcome.err and "Traceback" not in outcome.err
+    assert outcome.code and "pip install '.[networks]'" in outcome.err and "Traceback" not in outcome.err
 
 
 def test_torch_is_imported_only_to_run_a_network():

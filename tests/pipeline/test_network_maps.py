@@ -15,6 +15,7 @@ from lvsgls.config.configs import opened
 from lvsgls.config.plan import make_plan
 from lvsgls.core.meter import metered
 from lvsgls.pipeline.network_maps import _packed, _unpacked
+from lvsgls.storage.scratch import Scratch
 from lvsgls.sweeps.runner import Runner
 from lvsgls.sweeps.sharing import SharedPasses
 from tests.networks import RESNET, torch, transformers, write_network
@@ -24,6 +25,12 @@ Model = pytest.importorskip("lvsgls.descriptors.network_forward").Model
 IMAGES, LABELS = striped_images()
 MOMENTS = lvsgls.GLC(grid=1, descriptor_pca=4, weighting="none", pca=None)
 MEAN = lvsgls.Mean(grid=1, pca=None)
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_maps(monkeypatch):
+    """An earlier test's job may still hold its temporary maps, until the collector comes by."""
+    monkeypatch.setattr(Scratch, "_shared", None)
 
 
 @pytest.fixture
