@@ -108,7 +108,7 @@ def comparisons(images: list[Floats]) -> Iterator[Comparison]:
     for step, target in ((8, 15), (6, 12), (5, 8)):
         yield Comparison(
             f"Dense SIFT, step {step}",
-            partial(each, lvsgls.dense_sift, images, step=step),
+            partial(each, lvsgls.dense_sift, images, step=step, contrast_floor=0),
             {"VLFeat": partial(each, vlfeat.dense_sift, images, step=step)},
             sifts_agree,
             target,
