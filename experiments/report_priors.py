@@ -1,6 +1,6 @@
 """The tables of docs/classifiers.md, from images to predictions, on seeds that no search used.
 
-python experiments/report_priors.py rare_classes|probabilities|weights
+python experiments/report_priors.py rare_classes|probabilities
 """
 
 import sys
@@ -14,12 +14,11 @@ from draws import LONG_TAIL, confidence_errors, draw, elpv_images, folder_images
 from lvsgls import GLS, PLDA, ImageClassifier
 
 CHANNELS = {"HOG + GLS": [("hog", "gls")], "SIFT + LSC": [("sift", "lsc")]}
-FUSION = {"HOG + GLS and SIFT + LSC": [("hog", "gls"), ("sift", "lsc")]}
 ROOMS = ["LivingRoom", "Kitchen", "Office", "Bedroom", "Store"]
 
 
-def model(channels: list[tuple[Any, Any]], classifier: Any, **settings: Any) -> ImageClassifier:
-    return ImageClassifier(channels=channels, classifier=classifier, cache=True, **settings)
+def model(channels: list[tuple[Any, Any]], classifier: Any) -> ImageClassifier:
+    return ImageClassifier(channels=channels, classifier=classifier, cache=True)
 
 
 def rare_classes() -> Iterator[dict[str, Any]]:
@@ -33,7 +32,7 @@ def rare_classes() -> Iterator[dict[str, Any]]:
     ]:
         for seed in range(trials):
             train, test = draw(labels, classes, sizes, seed, 60)
-            for features, channels in (CHANNELS | FUSION).items():
+            for features, channels in CHANNELS.items():
                 for name in ("svm", "lda", "plda"):
                     row = {"set": title, "features": features, "classifier": name}
                     for column, rows in (("default", train), ("thinned", thinned(train, labels))):
@@ -46,7 +45,7 @@ def probabilities() -> Iterator[dict[str, Any]]:
     paths, labels = folder_images("scene15")
     for size, trials in ((5, 3), (20, 2), (100, 1)):
         fixed = [("hog", GLS(maps=6, pca=6 * size))]
-        runs = [(*pair, name) for pair in (CHANNELS | FUSION).items() for name in ("svm", "lda", "plda")]
+        runs = [(*pair, name) for pair in CHANNELS.items() for name in ("svm", "lda", "plda")]
         for seed in range(trials):
             train, test = draw(labels, np.unique(labels), [size] * 15, seed)
             for features, channels, classifier in [*runs, ("HOG + GLS, fixed", fixed, PLDA(0))]:
@@ -58,21 +57,7 @@ def probabilities() -> Iterator[dict[str, Any]]:
                 yield row | {"accuracy": 100 * is_right.mean(), "excess": excess, "error": error}
 
 
-def weights() -> Iterator[dict[str, Any]]:
-    paths, labels = folder_images("scene15")
-    channels = [("hog", "gls"), ("sift_cell", "gls"), ("sift", "lsc")]
-    for size, trials in ((5, 3), (20, 2)):
-        for seed in range(trials):
-            train, test = draw(labels, np.unique(labels), [size] * 15, seed)
-            for name in ("svm", "plda"):
-                row = {"images": f"{size:3}", "classifier": name}
-                for column, given in (("equal", None), ("auto", "auto")):
-                    fitted = model(channels, name, weights=given).fit(paths[train], labels[train])
-                    row[column] = mean_per_class(fitted.predict(paths[test]), labels[test])
-                yield row
-
-
 if __name__ == "__main__":
-    study = {study.__name__: study for study in (rare_classes, probabilities, weights)}[sys.argv[1]]
+    study = {study.__name__: study for study in (rare_classes, probabilities)}[sys.argv[1]]
     table = pd.DataFrame(study())
     print(table.groupby(list(table.select_dtypes(exclude="number")), sort=False).mean().round(1).to_string())

@@ -16,10 +16,10 @@ from lvsgls.classifiers.channels import climb, soft_accuracy
 from lvsgls.config.configs import opened
 from lvsgls.config.plan import make_plan
 from lvsgls.core.arrays import Array, Floats
+from lvsgls.core.fingerprints import fingerprint
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.encoders.base import Encoder
-from lvsgls.storage.state import state_digest
 
 SIFT = "descriptor=multiscale_sift descriptor.contrast_floor=0.1 descriptor.blur=0.08 encoder.samples=100000"
 VLAD = f"{SIFT} encoder=vlad encoder.descriptor_pca=94 encoder.pyramid=[1] encoder.positions=1.2"
@@ -49,7 +49,7 @@ def channels(line: str) -> list[tuple[Descriptor, Encoder]]:
 
 def candidate_matrix(dataset: str, channel: tuple[Descriptor, Encoder], sources: list[Source]) -> Floats:
     """The Gram matrix of the centred rows, scaled to a unit mean diagonal."""
-    path = KEPT / f"{state_digest(dataset, channel)[:12]}.npy"
+    path = KEPT / f"{fingerprint(dataset, channel)[:12]}.npy"
     if not path.exists():
         KEPT.mkdir(parents=True, exist_ok=True)
         np.save(path, gram_matrix(*channel, sources))
@@ -97,8 +97,8 @@ def main() -> None:
         for preset, own in members.items():
             weights = sums[preset] = fitted_weights(matrices, list(own), labels)
             sums |= {f"{preset} without {name}": weights | {name: 0.0} for name in own}
-            held = set(map(state_digest, own.values()))
-            lacking = [name for name, channel in others.items() if state_digest(channel) not in held]
+            held = set(map(fingerprint, own.values()))
+            lacking = [name for name, channel in others.items() if fingerprint(channel) not in held]
             sums |= {f"{preset} with {name}": weights | {name: 1.0} for name in lacking}
         for title, weights in sums.items():
             right = left_out_scores(matrices, weights, labels).argmax(axis=1) == labels

@@ -1,6 +1,6 @@
 """The searches behind the corrections for rare classes, the temperature and the channels' weights.
 
-    python experiments/search_priors.py rare_classes|temperature|weights
+    python experiments/search_priors.py rare_classes|temperature|fusion|weights
 
 Every image comes from the tuning seed's training side; candidates are scored on the part that a draw leaves out.
 """
@@ -19,9 +19,10 @@ from scipy.special import log_softmax, softmax
 from tuning import TUNING_SEED, training_images
 
 from lvsgls import GLS, LDA, PLDA, ImageClassifier, LinearSVM, threads
-from lvsgls.classifiers import channels, naive_bayes
+from lvsgls.classifiers import channels
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.calibration import Evidence, shift, standardise
+from lvsgls.classifiers.score_sum import ScoreSum
 from lvsgls.core.arrays import Array
 from lvsgls.reduction.stage import fit_reduction
 
@@ -158,6 +159,30 @@ def temperature() -> Iterator[dict[str, Any]]:
                     }
 
 
+def fusion() -> Iterator[dict[str, Any]]:
+    """Each of two unlike channels, the classifier's own fusion of them, and the sum of their calibrated scores."""
+    for sizes in ([70, 7], [5] * 15, [20] * 15):
+        for seed in seeds(sizes):
+            trial = Trial("scene15", sizes, seed)
+            train, test, held_out = zip(*map(trial.channel, ["hog", "sift"]), strict=True)
+            widths = [part.shape[1] for part in train]
+            for kind in ("svm", "lda"):
+                row, one = (
+                    {"classifier": kind, "features": f"{len(sizes)} classes, {sizes[0]}"},
+                    CLASSIFIERS[kind],
+                )
+                for title, model, channels_used in (
+                    ("HOG + GLS", one(), slice(1)),
+                    ("SIFT + LSC", one(), slice(1, 2)),
+                    ("own fusion", one().fused(widths, [1, 1]), slice(2)),
+                    ("sum", ScoreSum(one(), widths), slice(2)),
+                    ("sum, auto", ScoreSum(one(), widths, "auto"), slice(2)),
+                ):
+                    model.fit(np.hstack(train[channels_used]), trial.labels, None, held_out[channels_used])
+                    row[title] = trial.accuracy(model.class_scores(np.hstack(test[channels_used])))
+                yield row
+
+
 def weights() -> Iterator[dict[str, Any]]:
     """What "auto" gains over equal weights."""
     parts = [f"part{k}" for k in range(6)]
@@ -171,7 +196,7 @@ def weights() -> Iterator[dict[str, Any]]:
                     for caution, pull in ((0, 1), (0.05, 5), (0.1, 20)):
                         with (
                             patch.object(channels, "_CAUTION", caution),
-                            patch.object(naive_bayes, "_FEW_ROWS_PULL", pull),
+                            patch.object(channels, "_FEW_ROWS_PULL", pull),
                         ):
                             scores = trial.run(names, kind, "auto")[0].raw_scores(test)
                         row[f"caution {caution}, pull {pull}"] = trial.accuracy(scores) - trial.accuracy(
@@ -181,6 +206,6 @@ def weights() -> Iterator[dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    search = {search.__name__: search for search in (rare_classes, temperature, weights)}[sys.argv[1]]
+    search = {search.__name__: search for search in (rare_classes, temperature, fusion, weights)}[sys.argv[1]]
     with threads(1):
         print(pd.DataFrame(search()).groupby(["classifier", "features"]).mean().round(1).to_string())

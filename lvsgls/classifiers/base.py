@@ -157,7 +157,14 @@ class Classifier(ClassifierMixin, Component):
         labels, units = np.searchsorted(self.classes_, y), None if groups is None else np.asarray(groups)
         channels = len(self.channel_widths(rows))
         held_out = held_out if held_out and len(held_out) == channels else [None] * channels
-        folds = self.learn_and_validate(rows, labels, units, held_out)
+        self.learn_and_calibrate(rows, labels, units, held_out)
+        return self
+
+    def learn_and_calibrate(
+        self, rows: Array, labels: Array, groups: Array | None, held_out: HeldOut
+    ) -> list[FoldScores]:
+        """`learn_and_validate`, and set the temperature and the corrections from its scores."""
+        folds = self.learn_and_validate(rows, labels, groups, held_out)
         for fold in folds:
             self._check_scores(fold.scores, len(fold.held))
         if folds:
@@ -168,11 +175,14 @@ class Classifier(ClassifierMixin, Component):
             evidence = Evidence.of([FoldScores(everything, everything, scores)], labels)._replace(doubt=0.5)
         calibration = calibrate(evidence, self.size_correction, self._priors())
         self.temperature_, self.score_gains_, self.score_offsets_ = calibration
-        return self
+        return folds
 
     def class_scores(self, X: Array) -> Array:
         """(n, classes) scores of finite (n, d) floats under the `priors`; the largest wins."""
-        scores = np.asarray(self.raw_scores(X))
+        return self.corrected(np.asarray(self.raw_scores(X)))
+
+    def corrected(self, scores: Array) -> Array:
+        """The `class_scores` of the rows that have these `raw_scores`."""
         return scores if self.score_offsets_ is None else scores * self.score_gains_ + self.score_offsets_
 
     def probabilities(self, class_scores: Array) -> Array:

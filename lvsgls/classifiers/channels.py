@@ -4,16 +4,20 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
+from scipy.special import log_softmax
 
 from lvsgls.classifiers.calibration import Correction, Evidence, FoldScores
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
+from lvsgls.core.parallel import serial_blas
 from lvsgls.core.settings import Auto
 from lvsgls.core.validation import is_balanced
 
 WEIGHT_STEP = 2.0
 MANY_ROWS = 1500  # with fewer, the channels' weights leave equality only on clear evidence
 _CAUTION = 0.1  # the gain that a step of a weight must bring, times the root of the rows
+_PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
+_FEW_ROWS_PULL = 5.0  # the same, under MANY_ROWS
 _MOST_STEPS = 3
 _SOFTNESS = 0.05  # of the margin at which a held-out row counts as right: it steadies the choice
 _LEAST_GAIN = 0.001
@@ -78,3 +82,35 @@ def climb(merit: Callable[[tuple[int, ...]], float], size: int, free: Sequence[i
                     best, moved = tried, True
                     break
     return best
+
+
+def summed_folds(by_channel: Sequence[Sequence[FoldScores]], weights: Array) -> list[FoldScores]:
+    """In each fold, the weighted sum of the channels' scores."""
+    return [
+        fold[0]._replace(scores=np.tensordot(weights, [part.scores for part in fold], 1))
+        for fold in zip(*by_channel, strict=True)
+    ]
+
+
+@serial_blas()
+def likeliest_weights(by_channel: Sequence[Sequence[FoldScores]], labels: Array) -> Array:
+    """Non-negative weights, of mean 1, under which the channels' held-out scores best explain the labels."""
+    from scipy.optimize import minimize
+
+    scores = np.stack([np.concatenate([fold.scores for fold in folds]) for folds in by_channel])
+    sizes, held = np.bincount(labels), labels[np.concatenate([fold.held for fold in by_channel[0]])]
+    shares = (sizes.mean() / sizes)[held, None]
+    scores = scores - scores.mean(axis=2, keepdims=True)
+    spreads = scores.std(axis=(1, 2))
+    spreads[spreads == 0] = 1
+    scores /= spreads[:, None, None]
+    truth, pull = np.eye(scores.shape[2])[held], _FEW_ROWS_PULL if len(labels) < MANY_ROWS else _PULL_TO_EQUAL
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        log_posteriors = log_softmax(np.tensordot(weights, scores, 1), axis=1)
+        gradient = np.tensordot(scores, shares * (np.exp(log_posteriors) - truth), 2) + pull * (weights - 1)
+        return 0.5 * pull * np.square(weights - 1).sum() - np.vdot(shares * truth, log_posteriors), gradient
+
+    start = np.ones(len(scores))
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start)).x / spreads
+    return weights / weights.mean() if weights.any() else start

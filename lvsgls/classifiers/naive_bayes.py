@@ -4,21 +4,24 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax
 from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
 from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, shift
-from lvsgls.classifiers.channels import MANY_ROWS, checked_widths, given_weights
+from lvsgls.classifiers.channels import (
+    MANY_ROWS,
+    checked_widths,
+    given_weights,
+    likeliest_weights,
+    summed_folds,
+)
 from lvsgls.classifiers.tuning import tuning_folds
 from lvsgls.core.arrays import Array
-from lvsgls.core.parallel import parallel_map, serial_blas
+from lvsgls.core.parallel import parallel_map
 from lvsgls.core.settings import Auto, Count, NonNegative
 from lvsgls.core.validation import HeldOut
 
 _SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
-_PULL_TO_EQUAL = 1.0  # the precision of a Gaussian prior on the weights, in units of each channel's spread
-_FEW_ROWS_PULL = 5.0  # the same, under MANY_ROWS
 
 
 class LikelihoodClassifier(Classifier):
@@ -116,11 +119,8 @@ class NaiveBayesFusion(Classifier):
         if isinstance(self.weights, str) and len(channels) > 1 and tuning_folds(labels, groups):
             is_small = len(X) < MANY_ROWS  # where weight maps flatter their channel most
             scores = by_channel if is_small else self._refitted_scores(channels, labels, groups)
-            self.weights_ = _likeliest_weights(scores, labels, _FEW_ROWS_PULL if is_small else _PULL_TO_EQUAL)
-        return [
-            fold[0]._replace(scores=np.tensordot(self.weights_, [part.scores for part in fold], 1))
-            for fold in zip(*by_channel, strict=True)
-        ]
+            self.weights_ = likeliest_weights(scores, labels)
+        return summed_folds(by_channel, self.weights_)
 
     def _refitted_scores(
         self, channels: list[Array], labels: Array, groups: Array | None
@@ -141,27 +141,3 @@ class NaiveBayesFusion(Classifier):
         """The weighted sum of the channels' log-likelihoods."""
         parts = zip(self.weights_, self.members_, split_channels(X, self.channel_widths(X)), strict=True)
         return np.sum([weight * member.raw_scores(rows) for weight, member, rows in parts], axis=0)
-
-
-@serial_blas()
-def _likeliest_weights(by_channel: Sequence[Sequence[FoldScores]], labels: Array, pull: float) -> Array:
-    """Non-negative weights, of mean 1, under which the channels' held-out scores best explain the labels."""
-    from scipy.optimize import minimize
-
-    scores = np.stack([np.concatenate([fold.scores for fold in folds]) for folds in by_channel])
-    sizes, held = np.bincount(labels), labels[np.concatenate([fold.held for fold in by_channel[0]])]
-    shares = (sizes.mean() / sizes)[held, None]
-    scores = scores - scores.mean(axis=2, keepdims=True)
-    spreads = scores.std(axis=(1, 2))
-    spreads[spreads == 0] = 1
-    scores /= spreads[:, None, None]
-    truth = np.eye(scores.shape[2])[held]
-
-    def loss(weights: Array) -> tuple[float, Array]:
-        log_posteriors = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-        gradient = np.tensordot(scores, shares * (np.exp(log_posteriors) - truth), 2) + pull * (weights - 1)
-        return 0.5 * pull * np.square(weights - 1).sum() - np.vdot(shares * truth, log_posteriors), gradient
-
-    start = np.ones(len(scores))
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start)).x / spreads
-    return weights / weights.mean() if weights.any() else start

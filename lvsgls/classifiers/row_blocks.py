@@ -44,6 +44,19 @@ class RowBlocks:
         blocks = [self.read(channel, slice(None)) for channel in range(len(self.widths))]
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
+    def channels(self) -> list["RowBlocks"]:
+        """Each channel's rows."""
+
+        def alone(channel: int) -> RowBlocks:
+            return RowBlocks(
+                self.count,
+                [self.widths[channel]],
+                lambda _, rows: self.read(channel, rows),
+                lambda _, code, compute: self.remember(channel, code, compute),
+            )
+
+        return list(map(alone, range(len(self.widths))))
+
     def blocks(self, channel: int) -> Iterator[tuple[slice, Array]]:
         for rows in chunks(self.count, _BLOCK_ROWS):
             yield rows, self.read(channel, rows)

@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from lvsgls.classifiers.base import Classifier
+from lvsgls.classifiers.score_sum import fusion
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.calls import blamed_on, seeded
 from lvsgls.core.errors import LvsglsError
@@ -117,14 +118,16 @@ class ImageClassifier(ClassifierMixin, ImageModel):
         self, batch: Batch, training: Training, classifier: Classifier
     ) -> tuple[Classifier, list[Reducer | None], list[int]]:
         culprit = None if classifier.is_built_in() else f"classifier {classifier.label()}"
+        assert training.labels is not None
         reducers, held_out = fit_reductions(batch, training, classifier.shrinkages())
         with stage("reduce"):
             rows, widths = batch.rows(reducers)
         classifier = seeded(clone(classifier), training.seed)
         if len(widths) > 1:
-            classifier = classifier.fused(
-                widths, [1.0] * len(widths) if self.weights is None else self.weights
-            )
+            is_reduced = [
+                bool(each and (each.stage.maps_ is not None or each.stage.pca_)) for each in reducers
+            ]
+            classifier = fusion(classifier, widths, self.weights, is_reduced)
         with stage("fit"), blamed_on(culprit):
             return classifier.fit(rows, training.labels, training.groups, held_out), reducers, widths
 

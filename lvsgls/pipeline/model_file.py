@@ -67,7 +67,7 @@ def save_model(model: ImageClassifier, path: str | os.PathLike[str]) -> None:
         cache=False, n_jobs=None, random_state=seed if isinstance(seed, int | np.integer) else None
     )
     inner: Any = getattr(model.classifier_, "classifier_", model.classifier_)
-    code = code_to_name([*_channel_parts(model), inner, classifier])
+    code = code_to_name([*_channel_parts(model), inner, *getattr(inner, "members_", []), classifier])
     state = {
         "model": stored,
         "code": list(map(code_name, code)),

@@ -19,6 +19,7 @@ from lvsgls.descriptors.custom import Custom
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.storage.scratch import Scratch
 from lvsgls.studies.part import Part
+from lvsgls.studies.record_migrations import fusion_inputs
 
 # The data set's other settings are recorded only where they are set, for most runs have no use for them.
 _ALWAYS_RECORDED = {
@@ -205,6 +206,8 @@ class Job:
         }
         inputs |= {name: _code_digest(code) for name, code in outside.items()}
         inputs |= self._resources()
+        for job in self.candidates():
+            inputs |= fusion_inputs(job.all_settings(with_idle=False))
         signatures = {}
         for part, each in components:
             if part.kind == "descriptor" and (output := each.output_digest()):

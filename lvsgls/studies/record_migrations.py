@@ -22,7 +22,19 @@ def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
         settings["classifier.priors"] = "equal" if is_balanced else "uncorrected"
     for key in [key for key in settings if _PART.fullmatch(key)]:
         _complete_channel(settings, key, key.replace("descriptor", "encoder"))
+    fields["inputs"] |= fusion_inputs(settings, version=1)
     return fields
+
+
+def fusion_inputs(settings: dict[str, Any], version: int = 2) -> dict[str, str]:
+    """The version of the fusions that have changed: with learned weights, or of reduced and other channels."""
+    is_reduced = {
+        settings.get(f"{key}.weighting", "none") != "none" or bool(settings.get(f"{key}.pca"))
+        for key in settings
+        if re.fullmatch(r"channels\.\d+\.encoder", key)
+    }
+    has_changed = len(is_reduced) > 1 or (is_reduced and settings.get("weights") == "auto")
+    return {"algorithm fusion": str(version)} if has_changed else {}
 
 
 def _complete_channel(settings: dict[str, Any], descriptor: str, encoder: str) -> None:

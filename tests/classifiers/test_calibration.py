@@ -9,8 +9,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from lvsgls import LDA, PLDA, LinearSVM, LvsglsError, NaiveBayesFusion
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.scatter import Scatter
+from lvsgls.classifiers.score_sum import fusion
 from lvsgls.classifiers.tuning import principal_folds, tuning_folds
-from lvsgls.core.validation import calibration_folds
+from lvsgls.core.validation import FoldRows, calibration_folds
 
 
 class NearestMean(Classifier):
@@ -34,10 +35,13 @@ def gaussians(counts, d=200, distance=2.2, seed=0, tested=300):
 
 def all_kinds(d=200, **settings):
     alone = [kind(**settings) for kind in (LinearSVM, LDA, PLDA, NearestMean)]
-    return alone + [model.fused([d // 2, d - d // 2], [1, 1]) for model in alone]
+    widths = [d // 2, d - d // 2]
+    return alone + [
+        fusion(model, widths, None, [False, is_mixed]) for is_mixed in (False, True) for model in alone
+    ]
 
 
-NAMES = [name + fusion for fusion in ("", "-fused") for name in ("svm", "lda", "plda", "own")]
+NAMES = [name + fusion for fusion in ("", "-fused", "-summed") for name in ("svm", "lda", "plda", "own")]
 each_kind = pytest.mark.parametrize("index", range(len(NAMES)), ids=NAMES)
 
 
@@ -145,6 +149,30 @@ def test_the_default_fusion_learns_to_discount_noise():
     noise = np.random.default_rng(1).normal(size=(len(X), 10))
     weights = NearestMean().fused([30, 10], "auto").fit(np.hstack([X, noise]), y).chosen()["weights"]
     assert weights[0] >= 2 * weights[1]
+
+
+@pytest.mark.parametrize("weights", [None, "auto"])
+@pytest.mark.parametrize("kind", [LinearSVM, LDA, NearestMean])
+def test_a_channel_that_has_seen_the_labels_does_not_drown_a_good_one(kind, weights):
+    X, y, test, truth = gaussians((30,) * 3, distance=4)
+    rng = np.random.default_rng(1)
+    flattered = 3 * np.eye(3)[y] + rng.normal(size=(len(y), 3))  # which tells nothing about new rows
+    folds = [
+        FoldRows(fit, held, np.vstack([flattered[fit], rng.normal(size=(len(held), 3))]))
+        for fit, held in calibration_folds(y, None)
+    ]
+    model = fusion(kind(), [200, 3], weights, [False, True])
+    model.fit(np.hstack([X, flattered]), y, held_out=[None, folds])
+    together = model.score(np.hstack([test, rng.normal(size=(len(test), 3))]), truth)
+    assert together > kind().fit(X, y).score(test, truth) - 0.02
+
+
+def test_an_authors_own_fusion_holds_for_unlike_channels():
+    class Plain(NearestMean):
+        def fused(self, widths, weights):
+            return self
+
+    assert type(fusion(Plain(), [2, 3], None, [False, True])) is Plain
 
 
 def test_fit_and_class_scores_serve_as_the_two_methods():

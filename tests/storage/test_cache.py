@@ -217,7 +217,8 @@ def test_rows_read_back_in_blocks_give_the_same_svm_even_if_the_cache_is_lost(
     monkeypatch.setattr(batch.StoredBatch, "rows", lose_a_pack)
     read = model.set_params(cache=True).fit(images, np.arange(150) % 3).classifier_
     assert reads
-    np.testing.assert_array_equal(read.coef_, held.coef_)
+    for one, other in zip(*(getattr(each, "members_", [each]) for each in (read, held)), strict=True):
+        np.testing.assert_array_equal(one.coef_, other.coef_)
     assert read.temperature_ == held.temperature_
 
 

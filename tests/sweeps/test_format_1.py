@@ -1,4 +1,4 @@
-"""format1/ is a result folder as release 0.3.0 wrote it."""
+"""format1/ and format1_fusions/ are result folders as release 0.3.0 wrote them."""
 
 import shutil
 from pathlib import Path
@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import lvsgls
+from lvsgls.studies.records import read_records
 
 STORED = Path(__file__).with_name("format1")
 SMALL = "dataset.per_class=4 dataset.max_side=64 report=false output=out"
@@ -46,3 +47,20 @@ def test_more_trials_join_their_configuration(cli):
     assert cli(f"{SMALL} {COMMANDS[0]} trials=3").code == 0
     results = lvsgls.load_results("out").query("encoder == 'mean'")
     assert sorted(lvsgls.summarize(results).n) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("channels", "has_changed"),
+    [
+        ("[hog:mean,sift_cell:mean]", False),
+        ("[hog:mean,sift_cell:mean] weights=auto", True),
+        ("[hog:mean,sift:lsc] encoder.words=8", True),
+    ],
+)
+def test_only_the_fusions_that_have_changed_are_superseded(cli, channels, has_changed):
+    shutil.rmtree("out")
+    shutil.copytree(STORED.with_name("format1_fusions"), "out")
+    assert len(lvsgls.load_results("out")) == 3
+    command = f"{SMALL} encoder.grid=1 channels={channels}"
+    assert ["; 0 to run" in cli(command).err for _ in range(2)] == [not has_changed, True]
+    assert list(map(len, read_records(Path("out")))) == ([2, 2] if has_changed else [3, 0])
