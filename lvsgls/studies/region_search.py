@@ -1,25 +1,38 @@
 """Each query region's exact nearest neighbour among all the regions of many images, one image at a time.
 
-A vector's coordinates on the queries' leading axes, and the length of the rest, bound its distances from below.
-One matrix product gives those bounds, and only a region that could beat a query's best so far gets its true distance.
+Sketches bound every distance from below, and only a region that could beat a query's best so far gets its true one.
+The queries play the part of a codebook's words, since they are the few.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.core.arrays import Array, Floats
-from lvsgls.core.jit import kernel
-from lvsgls.core.parallel import chunks
+from lvsgls.core.jit import helper, kernel
+from lvsgls.core.products import HALF_GROUP, PANEL, TILE, as_panels, tile_products
+from lvsgls.core.simd import as_floats, less_bits, load_lanes, padded
 from lvsgls.data.sources import Source
 from lvsgls.descriptors.neighborhood import Neighborhood
 from lvsgls.pipeline.image_loop import for_each
-from lvsgls.reduction.pca import PCA
+from lvsgls.vocabulary.search_plan import principal_axes
+from lvsgls.vocabulary.sketches import Sketcher, Sketches, origin_of
 
 f32 = np.float32
-_TILE = 256  # regions, whose bounds stay in the processor's cache
-_STRETCH = 0.01  # of the square length, added to the rest so that its root is not mostly rounding
-_ROUNDING = 1e-4  # of the square lengths, taken off each bound
+_BLOCK = 64  # regions, whose sketches and vectors stay in the processor's cache
+
+
+class _Queries(NamedTuple):
+    vectors: Floats
+    places: Array
+    panels: Array
+    terms: Floats  # (4, padded n): the sketches' squares less their limits, twice the units and rests, the squares
+    scale: float  # of a squared distance, to a limit on the bounds
+    share: float
+    least_slack: float
+    reach: int
 
 
 def nearest_regions(
@@ -34,22 +47,29 @@ def nearest_regions(
 
     A place is an image, a row and a column; `places` are the queries' own. Of equals, the first wins.
     """
-    pca = PCA(round(4 * queries.shape[1] ** 0.5)).fit(queries)
-    axes = np.linalg.qr(pca.components_.T)[0]
-    left = _sketches(queries - pca.mean_, axes)
-    left = np.column_stack([-2 * left[:, :-2], left[:, -1], left[:, -2]])
-    numbers = np.zeros((len(bases), 2, len(places)), np.int32)
+    count, dimension = queries.shape
+    size = padded(round(3 * dimension**0.5), HALF_GROUP)
+    moved = (queries - origin_of(queries)) / max(np.abs(queries).max(), f32(1e-30))
+    sketcher = Sketcher(queries, principal_axes(moved, size) if 2 * size < dimension else None)
+    own, (factor, share) = sketcher(queries), sketcher.margin
+    limits = np.where(np.arange(len(own.squares)) < count, f32(-np.inf), f32(np.inf))
+    shared = _Queries(  # the threads share the limits, which changes only the speed
+        queries,
+        places,
+        as_panels(own.codes[:, : sketcher.width]),
+        np.stack([limits, 2 * own.units, 2 * own.rests, own.squares]),
+        factor * sketcher.gain**2,
+        share,
+        sketcher.least_slack(own),
+        reach,
+    )
+    numbers = np.zeros((len(bases), 2, count), np.int32)
     squares = np.full(numbers.shape, np.inf, f32)
-    limits = np.full(len(places), np.inf, f32)  # the threads share them, which changes only the speed
 
     def search(image: int) -> None:
         array = space.combine(bases[image])
-        vectors, place = array.reshape(-1, array.shape[2]), (image, array.shape[1], reach)
-        for tile in chunks(len(vectors), _TILE):
-            bounds = left @ _sketches(vectors[tile] - pca.mean_, axes).T
-            _improve(
-                bounds, vectors, tile.start, queries, places, place, limits, numbers[image], squares[image]
-            )
+        regions = sketcher(array.reshape(-1, dimension))
+        _improve(regions, shared, (image, array.shape[1]), numbers[image], squares[image])
 
     for_each(sources, range(len(bases)), search, "Searching regions")
     images = squares.argmin(axis=0)
@@ -57,43 +77,62 @@ def nearest_regions(
     return np.stack([images, *np.divmod(np.take_along_axis(numbers, images[None], 0)[0], widths)], axis=2)
 
 
-def _sketches(centred: Floats, axes: Floats) -> Floats:
-    """Each row's coordinates, the length of its rest, its square length less the rounding, and 1."""
-    coordinates, squares = centred @ axes, np.vecdot(centred, centred) * f32(1 + _STRETCH)
-    rests = np.sqrt(np.maximum(squares - np.vecdot(coordinates, coordinates), 0))
-    return np.column_stack([coordinates, rests, squares * f32(1 - _ROUNDING), np.ones_like(rests)])
+@helper
+def _hopeful(sums: Array, regions: Sketches, region: int, queries: _Queries, first: int) -> int:
+    """A bit for each query of a panel whose bound is under its limit."""
+    terms, square = queries.terms, regions.squares[np.uint64(region)]
+    units, rests = (
+        load_lanes(terms, terms.shape[1] + first, PANEL),
+        load_lanes(terms, 2 * terms.shape[1] + first, PANEL),
+    )
+    scores = load_lanes(terms, first, PANEL) - rests * regions.rests[np.uint64(region)]
+    scores -= as_floats(sums) * units * regions.units[np.uint64(region)]
+    return less_bits(scores, f32(queries.share - 1) * square if square < np.inf else square)
+
+
+@helper
+def _try(
+    vector: Floats,
+    region: int,
+    queries: _Queries,
+    query: int,
+    image: tuple[int, int],
+    numbers: Array,
+    squares: Floats,
+) -> None:
+    own, place, square, gap = queries.vectors[query], queries.places[query], f32(0), queries.reach
+    for k in range(len(own)):
+        square += (vector[k] - own[k]) * (vector[k] - own[k])
+    if place[0] == image[0]:
+        gap = max(abs(region // image[1] - place[1]), abs(region % image[1] - place[2]))
+    for kind, least_gap in enumerate((1, queries.reach)):
+        if gap >= least_gap and square < squares[kind, query]:
+            numbers[kind, query], squares[kind, query] = region, square
+    if gap >= queries.reach:
+        score = queries.terms[3, query] - f32(square * queries.scale + queries.least_slack)
+        queries.terms[0, query] = max(queries.terms[0, query], score)
 
 
 @kernel
 def _improve(
-    bounds: Floats,
-    vectors: Floats,
-    first: int,
-    queries: Floats,
-    places: Array,
-    place: tuple[int, int, int],
-    limits: Floats,
-    numbers: Array,
-    squares: Floats,
+    regions: Sketches, queries: _Queries, image: tuple[int, int], numbers: Array, squares: Floats
 ) -> None:
-    """Try the vectors from `first` on, whose bounds are given, for the (2, queries) best of their image."""
-    image, width, reach = place
-    for query in range(len(queries)):
-        row, limit, hopeful = bounds[query], limits[query], np.int32(0)
-        for j in range(len(row)):
-            hopeful |= np.int32(row[j] <= limit)
-        for j in range(len(row) if hopeful else 0):
-            if row[j] > limit:
-                continue
-            vector, own, square, gap = vectors[first + j], queries[query], f32(0), reach
-            for k in range(len(own)):
-                square += (vector[k] - own[k]) * (vector[k] - own[k])
-            if places[query, 0] == image:
-                gap = max(
-                    abs((first + j) // width - places[query, 1]), abs((first + j) % width - places[query, 2])
+    """Find the (2, queries) best among the regions of an image, which is given by its number and width."""
+    count = len(regions.codes)
+    for start in range(0, count, _BLOCK):
+        for panel in range(-(-len(queries.vectors) // PANEL)):
+            at = panel * PANEL
+            for a in range(start, min(start + _BLOCK, count), TILE):
+                tile = a, min(a + 1, count - 1), min(a + 2, count - 1), min(a + 3, count - 1)
+                sums = tile_products(regions.codes, tile, queries.panels, panel)
+                masks = (
+                    _hopeful(sums[0], regions, tile[0], queries, at),
+                    _hopeful(sums[1], regions, tile[1], queries, at),
+                    _hopeful(sums[2], regions, tile[2], queries, at),
+                    _hopeful(sums[3], regions, tile[3], queries, at),
                 )
-            for kind, least_gap in enumerate((1, reach)):
-                if gap >= least_gap and square < squares[kind, query]:
-                    numbers[kind, query], squares[kind, query] = first + j, square
-            if gap >= reach and square * f32(1 + 2 * _STRETCH) < limit:
-                limit = limits[query] = square * f32(1 + 2 * _STRETCH)
+                for row in range(TILE if masks[0] | masks[1] | masks[2] | masks[3] else 0):
+                    region, bits = tile[row], masks[row]
+                    while bits:
+                        query, bits = at + trailing_zeros(bits), bits & bits - 1
+                        _try(regions.vectors[region], region, queries, query, image, numbers, squares)

@@ -79,7 +79,7 @@ def plan_search(
     )
     origin, scale = origin_of(words), np.float32(max(words.max(), -words.min(), 1e-30))
     moved = (words - origin) / scale
-    axes = _principal_axes(moved, 128 if may_be_coarse else max(128, padded(dimension // 6, GROUP)))
+    axes = principal_axes(moved, 128 if may_be_coarse else max(128, padded(dimension // 6, GROUP)))
     with np.errstate(all="ignore"):  # queries may be far from all words
         few = (probes_of(queries, 256 if may_be_coarse else 128) - origin) / scale
         options = list(_options(moved, few, axes, k, may_be_coarse))
@@ -157,7 +157,7 @@ def _options(words: Floats, queries: Floats, axes: Floats, k: int, may_be_coarse
         yield _Option(size, is_coarse, max(k, np.count_nonzero(apart - rests <= kth * factor) / len(queries)))
 
 
-def _principal_axes(words: Floats, most: int) -> Floats:
+def principal_axes(words: Floats, most: int) -> Floats:
     """Orthonormal (d, m) axes through the origin, roughly by falling variance."""
     dimension = words.shape[1]
     kept = min(dimension, len(words), most)

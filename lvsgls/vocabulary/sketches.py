@@ -119,6 +119,10 @@ class Sketcher:
         self._frame = wide_rows(origin[None]), f32(self.gain), self.width, leads
         self._axes = (None, panels) if is_coarse else (panels, None)
 
+    def least_slack(self, words: Sketches) -> float:
+        """What a limit on the bounds needs beside the margin, for the words' centring and for underflow."""
+        return 1e-10 * float(words.squares.max()) + 1e-40 * self.gain**2 + 1e-30
+
     def __call__(self, vectors: Floats) -> Sketches:
         if vectors.dtype != f32 or not vectors.flags.carray:  # another kind of array would be compiled for
             vectors = np.array(vectors, f32, order="C")

@@ -110,7 +110,7 @@ class WordIndex:
             factor * gain**2,
             factor,
             share,
-            1e-10 * float(own.squares.max()) + 1e-40 * gain**2 + 1e-30,  # for the centring, and underflow
+            self.sketcher.least_slack(own),
         )
 
     def search(self, queries: Floats, k: int = 1) -> tuple[Array, Floats]:
