@@ -80,8 +80,8 @@ def levels_for(pixels: Array, intensity: Intensity | None) -> list[float] | None
 def _divided(pixels: Array, white: float) -> Floats:
     if white == 1:
         return np.require(pixels, np.float32, ["C", "A", "W"])
-    image = pixels.astype(np.result_type(pixels.dtype, np.float32), order="C")
-    return np.divide(image, white, out=image).astype(np.float32, copy=False)
+    image = np.divide(pixels, white, dtype=np.result_type(pixels.dtype, np.float32), order="C")
+    return image.astype(np.float32, copy=False)
 
 
 def _between(pixels: Array, black: float, white: float) -> Floats:

@@ -1,6 +1,5 @@
 """From a file to its samples, with all their bits. Pillow reads all but deep colour and unusual TIFFs."""
 
-import os
 import re
 from functools import cache
 from importlib import import_module
@@ -73,10 +72,8 @@ def decode_plain_jpeg(file: BinaryIO, max_side: int | None, color: bool) -> Arra
     Data sets consist of these. OpenCV gives Pillow's pixels for them in two thirds of the time, and
     without the GIL.
     """
-    if os.fstat(file.fileno()).st_size > _SMALL_FILE:
-        return None
-    data = file.read()
-    if not (data.startswith(b"\xff\xd8") and data.endswith(b"\xff\xd9")):
+    data = file.read(_SMALL_FILE)  # one system call: after each, a thread queues for the GIL
+    if len(data) == _SMALL_FILE or not (data.startswith(b"\xff\xd8") and data.endswith(b"\xff\xd9")):
         return None
     at = 2
     while at + 10 < len(data) and data[at] == 0xFF and data[at + 1] not in (0xC0, 0xC1, 0xC2):

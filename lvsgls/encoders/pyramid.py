@@ -21,8 +21,7 @@ _LONGEST_VECTOR = 50_000_000  # 200 MB an image
 
 def _grids(levels: Levels) -> Grids:
     return tuple(
-        (level[0], level[1]) if isinstance(level, Sequence | np.ndarray) else (level, level)
-        for level in levels
+        (level, level) if isinstance(level, int | np.integer) else (level[0], level[1]) for level in levels
     )
 
 

@@ -23,6 +23,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
+from lvsgls.core.simd import count_ones, less_bits, load_lanes, splat_lanes
 
 _PACK_BYTES = 2**26
 Entries = dict[
@@ -153,20 +154,25 @@ def _checksum(digest: str, payload: Array, shape: Any) -> int:
 @kernel
 def _squeeze(words: Array) -> Array:
     """A bit for each word, then the words that are not zero; the words themselves if that saves little."""
-    masks, used = (len(words) + 31) // 32, 0
-    for i in range(len(words)):
-        used += words[i] != 0
-    if 3 * (masks + used) > 2 * len(words):
+    masks, used, signed = np.zeros((len(words) + 31) // 32, np.uint32), 0, words.view(np.int32)
+    for mask in range(len(words) // 32):
+        group, zeros = load_lanes(signed, 32 * mask, 32), splat_lanes(0, 32)
+        masks[mask] = less_bits(group, zeros) | less_bits(zeros, group)
+    for i in range(len(words) // 32 * 32, len(words)):
+        masks[-1] |= (words[i] != 0) << i % 32
+    for bits in masks:
+        used += count_ones(bits)
+    if 3 * (len(masks) + used) > 2 * len(words):
         return words
-    out, at = np.empty(masks + used + 1, np.uint32), np.uint64(masks)
-    for mask in range(masks):
-        group, bits = words[32 * mask : 32 * mask + 32], 0
-        for i in range(len(group)):
-            out[at] = group[i]
-            at += np.uint64(group[i] != 0)
-            bits |= (group[i] != 0) << i
+    out, at = np.empty(len(masks) + used, np.uint32), np.uint64(len(masks))
+    for mask in range(len(masks)):
+        first, bits = np.uint64(32 * mask), np.uint64(masks[mask])
         out[mask] = bits
-    return out[:-1]
+        while bits:
+            out[at] = words[first + np.uint64(trailing_zeros(bits))]
+            at += np.uint64(1)
+            bits &= bits - np.uint64(1)
+    return out
 
 
 @kernel
