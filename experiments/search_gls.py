@@ -51,6 +51,11 @@ FAINT = {"contrast_floor": 0.003, "root": False}
 FOR_SCENES = MOMENTS | {"distance": 1, "power": 0.75, "map_decay": 0.75}
 FOR_OBJECTS = FOR_SCENES | {"distance": 3}
 TWO_BY_TWO = {"grid": 2, "maps": 4}
+DENSE = PATCHES | {"radius": 6, "step": 2, "patch": 3, "sharpness": 4.0}
+SMOOTH = PATCHES | {"radius": 16, "noise": 0.03, "smoothing": 1.0}
+WIDE = SMOOTH | {"radius": 28, "step": 4, "noise": 0.06, "sharpness": 2.5}
+SCENES_GLC = FOR_SCENES | {"encoder": "glc", "grid": 2, "maps": 2}
+OBJECTS_GLC = FOR_OBJECTS | {"encoder": "glc"} | TWO_BY_TWO
 
 
 def each(**values: list[Any]) -> list[Settings]:
@@ -59,13 +64,15 @@ def each(**values: list[Any]) -> list[Settings]:
 
 
 AS_PAPER = {"center": False, "power": 1.0, "standardize": False, "map_decay": 0.0}
+BASELINE = AS_PAPER | {"encoder": "mean", "weighting": "none"}
 ABLATIONS = [
     *({key: value} for key, value in AS_PAPER.items()),
     AS_PAPER,
-    AS_PAPER | {"encoder": "mean", "weighting": "none"},
+    BASELINE,
     *each(encoder=["glc"], weighting=["eigen"], grid=[4]),
     {"geometry": "sqrt", "power": 1.0, "standardize": False, "grid": 4},
 ]
+OTHER_ENCODERS = [{"grid": 4}, {"encoder": "gls"}, BASELINE, BASELINE | {"grid": 4}]
 
 # (data set, descriptor, starting point, changes to try)
 ROUNDS: list[tuple[str, str, Settings, list[Settings]]] = [
@@ -193,9 +200,19 @@ ROUNDS: list[tuple[str, str, Settings, list[Settings]]] = [
         PATCHES | {"noise": 0.03, "smoothing": 1.0} | FOR_OBJECTS | TWO_BY_TWO,
         each(radius=[16]),
     ),
-    # Last, from the defaults: what each departure from the paper is worth.
+    # From the defaults: what each departure from the paper is worth.
     ("scene15", "hog", FINE | FAINT | FOR_SCENES | {"grid": 6}, ABLATIONS),
     ("caltech101", "sift_cell", COARSE | FAINT | FOR_OBJECTS | {"grid": 8}, ABLATIONS),
+    # Self-similarity's defaults against costlier settings, for the experiments that repeat the paper's tables.
+    ("scene15", "self_similarity", PATCHES | SCENES_GLC, OTHER_ENCODERS),
+    (
+        "scene15",
+        "self_similarity",
+        DENSE | SCENES_GLC,
+        [*OTHER_ENCODERS, *each(sharpness=[1.0, 8.0], radius=[5, 7], noise=[0.015])],
+    ),
+    ("caltech101", "self_similarity", SMOOTH | OBJECTS_GLC, OTHER_ENCODERS),
+    ("caltech101", "self_similarity", WIDE | OBJECTS_GLC, OTHER_ENCODERS),
 ]
 
 

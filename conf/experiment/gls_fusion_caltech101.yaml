@@ -21,7 +21,8 @@ rows:
   - label: two-scale SIFT-
     channels: [&sift {descriptor: sift_cell, descriptor.cell: [2, 8], encoder: gls, encoder.parts: 2, encoder.grid: 8}]
     paper: {caltech101: [55.4]}
-  - {label: self-similarity, channels: [&self {descriptor: self_similarity, encoder: gls, encoder.grid: 2}]}
+  - label: self-similarity  # with the settings of gls_table2
+    channels: [&self {descriptor: self_similarity, descriptor.radius: 28, descriptor.step: 4, descriptor.noise: 0.06, descriptor.sharpness: 2.5, encoder: gls, encoder.grid: 2}]
   - {label: PHOG, channels: [&phog {descriptor: phog, encoder.maps: 32}]}
   - {label: Gist, channels: [&gist {descriptor: gist, encoder.maps: 32}]}
   - {label: colour Gist, channels: [&color_gist {descriptor: color_gist, encoder.maps: 32}]}

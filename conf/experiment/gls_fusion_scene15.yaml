@@ -17,6 +17,7 @@ rows:
   - label: two-scale SIFT-
     channels: [&sift {descriptor: sift_cell, descriptor.cell: [2, 8], encoder: gls, encoder.parts: 2, encoder.grid: 8}]
     paper: {scene15: [80.1]}
-  - {label: self-similarity, channels: [&self {descriptor: self_similarity, encoder: gls, encoder.grid: 2}]}
+  - label: self-similarity  # with the settings of gls_table1
+    channels: [&self {descriptor: self_similarity, descriptor.radius: 6, descriptor.step: 2, descriptor.patch: 3, descriptor.sharpness: 4.0, encoder: gls, encoder.grid: 2}]
   - {label: Gist, channels: [&gist {descriptor: gist, encoder.weighting: none}]}
   - {label: all four, channels: [*hog, *sift, *self, *gist], paper: {scene15: [86.6]}}

@@ -43,13 +43,15 @@ rows:
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 4, encoder.maps: 4, encoder.pca: 600, paper: {scene15: [73.1, 1.0]}}
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 6, encoder.maps: 4, encoder.pca: 600, paper: {scene15: [74.3, 0.9]}}
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 8, encoder.maps: 4, encoder.pca: 600, paper: {scene15: [75.3, 0.7]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 2, encoder.pca: 96, paper: {scene15: [64.3, 1.3]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 4, encoder.pca: 100, paper: {scene15: [65.9, 0.7]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 6, encoder.pca: 100, paper: {scene15: [63.3, 0.9]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 8, encoder.pca: 100, paper: {scene15: [60.9, 1.4]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 2, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.0, 0.6]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 4, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [79.4, 0.7]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 6, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [78.7, 0.9]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 8, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [78.3, 0.9]}}
-  - {descriptor: self_similarity, encoder: gls, encoder.grid: 2, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.8, 0.7]}}
-  - {descriptor: self_similarity, encoder: gls, encoder.grid: 4, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.4, 0.7]}}
+  # The paper leaves these settings open. docs/gls.md compares them with the defaults.
+  - {<<: &self {descriptor: self_similarity, descriptor.radius: 6, descriptor.step: 2, descriptor.patch: 3, descriptor.sharpness: 4.0},
+     encoder: mean, encoder.grid: 2, encoder.pca: 96, paper: {scene15: [64.3, 1.3]}}
+  - {<<: *self, encoder: mean, encoder.grid: 4, encoder.pca: 100, paper: {scene15: [65.9, 0.7]}}
+  - {<<: *self, encoder: mean, encoder.grid: 6, encoder.pca: 100, paper: {scene15: [63.3, 0.9]}}
+  - {<<: *self, encoder: mean, encoder.grid: 8, encoder.pca: 100, paper: {scene15: [60.9, 1.4]}}
+  - {<<: *self, encoder: glc, encoder.grid: 2, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.0, 0.6]}}
+  - {<<: *self, encoder: glc, encoder.grid: 4, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [79.4, 0.7]}}
+  - {<<: *self, encoder: glc, encoder.grid: 6, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [78.7, 0.9]}}
+  - {<<: *self, encoder: glc, encoder.grid: 8, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [78.3, 0.9]}}
+  - {<<: *self, encoder: gls, encoder.grid: 2, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.8, 0.7]}}
+  - {<<: *self, encoder: gls, encoder.grid: 4, encoder.maps: 2, encoder.pca: 400, paper: {scene15: [80.4, 0.7]}}

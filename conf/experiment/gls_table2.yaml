@@ -45,13 +45,15 @@ rows:
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 4, encoder.maps: 4, encoder.pca: 600, paper: {caltech101: [50.2, 1.2]}}
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 6, encoder.maps: 4, encoder.pca: 600, paper: {caltech101: [52.6, 1.1]}}
   - {descriptor: sift_cell, encoder: gls, encoder.grid: 8, encoder.maps: 4, encoder.pca: 600, paper: {caltech101: [53.4, 1.0]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 2, encoder.pca: 96, paper: {caltech101: [40.3, 1.4]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 4, encoder.pca: 120, paper: {caltech101: [43.8, 1.4]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 6, encoder.pca: 120, paper: {caltech101: [42.6, 1.5]}}
-  - {descriptor: self_similarity, encoder: mean, encoder.grid: 8, encoder.pca: 120, paper: {caltech101: [42.3, 1.3]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 2, encoder.maps: 4, encoder.pca: 350, paper: {caltech101: [50.3, 1.0]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 4, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [50.7, 0.9]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 6, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [51.7, 1.4]}}
-  - {descriptor: self_similarity, encoder: glc, encoder.grid: 8, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [51.4, 1.4]}}
-  - {descriptor: self_similarity, encoder: gls, encoder.grid: 2, encoder.maps: 4, encoder.pca: 350, paper: {caltech101: [52.6, 0.8]}}
-  - {descriptor: self_similarity, encoder: gls, encoder.grid: 4, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [52.5, 1.3]}}
+  # The paper leaves these settings open. docs/gls.md compares them with the defaults.
+  - {<<: &self {descriptor: self_similarity, descriptor.radius: 28, descriptor.step: 4, descriptor.noise: 0.06, descriptor.sharpness: 2.5},
+     encoder: mean, encoder.grid: 2, encoder.pca: 96, paper: {caltech101: [40.3, 1.4]}}
+  - {<<: *self, encoder: mean, encoder.grid: 4, encoder.pca: 120, paper: {caltech101: [43.8, 1.4]}}
+  - {<<: *self, encoder: mean, encoder.grid: 6, encoder.pca: 120, paper: {caltech101: [42.6, 1.5]}}
+  - {<<: *self, encoder: mean, encoder.grid: 8, encoder.pca: 120, paper: {caltech101: [42.3, 1.3]}}
+  - {<<: *self, encoder: glc, encoder.grid: 2, encoder.maps: 4, encoder.pca: 350, paper: {caltech101: [50.3, 1.0]}}
+  - {<<: *self, encoder: glc, encoder.grid: 4, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [50.7, 0.9]}}
+  - {<<: *self, encoder: glc, encoder.grid: 6, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [51.7, 1.4]}}
+  - {<<: *self, encoder: glc, encoder.grid: 8, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [51.4, 1.4]}}
+  - {<<: *self, encoder: gls, encoder.grid: 2, encoder.maps: 4, encoder.pca: 350, paper: {caltech101: [52.6, 0.8]}}
+  - {<<: *self, encoder: gls, encoder.grid: 4, encoder.maps: 6, encoder.pca: 350, paper: {caltech101: [52.5, 1.3]}}

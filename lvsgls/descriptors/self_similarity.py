@@ -1,6 +1,6 @@
 """Local self-similarity (Shechtman and Irani): how well a patch matches the patches around it.
 
-    value[bin] = max over the bin's offsets of exp(-SSD / max(noise, largest SSD within one pixel))
+    value[bin] = max over the bin's offsets of exp(-sharpness * SSD / max(noise, largest SSD within one pixel))
 
 divided by the largest of the 24. The exponential is monotonic, so only each bin's least SSD is kept.
 """
@@ -52,6 +52,8 @@ class SelfSimilarity(Descriptor):
         nothing. The default for objects is 1.0.
     color : bool, default=False
         Compare RGB patches.
+    sharpness : float, default=1.0
+        Raises every value to this power, so that above 1 only close matches count. Above 0 and under 1,000.
 
     Examples
     --------
@@ -71,6 +73,7 @@ class SelfSimilarity(Descriptor):
     noise: Positive = setting(0.005, "Noise level", objects=0.03)
     smoothing: Sigma = setting(0.0, "Smoothing (sigma)", objects=1.0)
     color: bool = setting(False, "Colour")
+    sharpness: Annotated[float, Between(0, 1000, open=True)] = setting(1.0, "Match sharpness")
 
     @property
     def needs_color(self) -> bool:
@@ -105,6 +108,7 @@ class SelfSimilarity(Descriptor):
         def fill(start: int, stop: int) -> None:
             band = out[start:stop]
             _exponents(planes, top + start * step, left, step, margin, taps, offsets, labels, noise, band)
+            band *= self.sharpness
             np.exp(band, out=band)
 
         parallel_bands(fill, rows, rows * cols * len(labels) * len(taps) * self.patch)
@@ -119,6 +123,7 @@ def self_similarity(
     noise: float = SelfSimilarity.noise,
     smoothing: float = SelfSimilarity.smoothing,
     color: bool = SelfSimilarity.color,
+    sharpness: float = SelfSimilarity.sharpness,
 ) -> Floats:
     """Describe an image by its local self-similarity.
 
@@ -126,7 +131,7 @@ def self_similarity(
     ----------
     image : array_like of shape (H, W) or (H, W, 3)
         Floats run from 0 (black) to 1 (white), and 8-bit values from 0 to 255.
-    radius, step, patch, noise, smoothing, color
+    radius, step, patch, noise, smoothing, color, sharpness
         See `SelfSimilarity`.
 
     Returns
@@ -141,7 +146,7 @@ def self_similarity(
     >>> lvsgls.self_similarity(image, step=8).shape
     (8, 12, 24)
     """
-    return SelfSimilarity(radius, step, patch, noise, smoothing, color)(image)
+    return SelfSimilarity(radius, step, patch, noise, smoothing, color, sharpness)(image)
 
 
 def _planes(image: Floats) -> Floats:

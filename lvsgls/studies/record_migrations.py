@@ -22,6 +22,9 @@ def from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
         settings["classifier.priors"] = "equal" if is_balanced else "uncorrected"
     for key in [key for key in settings if _PART.fullmatch(key)]:
         _complete_channel(settings, key, key.replace("descriptor", "encoder"))
+    if "self_similarity" in settings.values():
+        radii = [key for key in settings if key.endswith(".radius")]
+        settings |= {key.removesuffix("radius") + "sharpness": 1.0 for key in radii}
     fields["inputs"] |= fusion_inputs(settings, version=1)
     return fields
 

@@ -35,6 +35,12 @@ def test_stripes_resemble_themselves_along_their_length():
     assert (out[:, [2, 6]] < 1).all()
 
 
+def test_sharpness_is_a_power_of_the_definition():
+    image = noise_image(21, 30)
+    expected = naive.self_similarity(image, 6, 2, 3, 0.005) ** 4
+    np.testing.assert_allclose(self_similarity(image, 6, 2, 3, sharpness=4), expected, atol=1e-5)
+
+
 def test_smoothing_comes_first():
     image = noise_image(60, 60)
     expected = self_similarity(gaussian_filter(image, 1.0, mode="nearest"))
@@ -49,7 +55,9 @@ def test_threads_change_nothing():
         np.testing.assert_array_equal(self_similarity(image, step=3), serial)
 
 
-@pytest.mark.parametrize("setting", [{"radius": 3}, {"patch": 4}, {"noise": 0}, {"step": 0}])
+@pytest.mark.parametrize(
+    "setting", [{"radius": 3}, {"patch": 4}, {"noise": 0}, {"step": 0}, {"sharpness": 0}]
+)
 def test_bad_settings_are_named(setting):
     with pytest.raises(LvsglsError, match=next(iter(setting))):
         self_similarity(noise_image(9, 9), **setting)
