@@ -1,6 +1,6 @@
 # @package _global_
 # Figure 4 of the LVS paper: region size, pairing rule and type of similarity. The paper prints no numbers for it.
-trials: 2
+trials: 5
 plot:
   x: descriptor.rule
   hue: descriptor.type

@@ -1,6 +1,6 @@
 # @package _global_
 # Figure 5 of the LVS paper: normalising the LVS vector. The paper prints no numbers for it.
-trials: 2
+trials: 5
 plot:
   x: descriptor.normalization
   names: {ratio: Average ratio d′/d}

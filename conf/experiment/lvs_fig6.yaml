@@ -1,6 +1,6 @@
 # @package _global_
 # Figure 6 of the LVS paper: the distance, with chi2 as its histogram distance. The paper prints no numbers for it.
-trials: 2
+trials: 5
 plot:
   x: descriptor.metric
   order: [l2, l1, chi2]
