@@ -35,6 +35,7 @@ from .encoders.autocorrelation import region_features as region_features
 from .encoders.base import Encoder as Encoder
 from .encoders.fisher import Fisher as Fisher
 from .encoders.lsc import LSC as LSC
+from .encoders.mixture import GaussianMixture as GaussianMixture
 from .encoders.regions import GLC as GLC, GLS as GLS, Mean as Mean
 from .encoders.vlad import VLAD as VLAD
 from .pipeline.checks import check_part as check_part
@@ -43,9 +44,15 @@ from .pipeline.model import ImageClassifier as ImageClassifier
 from .pipeline.model_file import load_model as load_model
 from .reduction.pca import PCA as PCA
 from .reduction.weight_maps import WeightMaps as WeightMaps
+from .reporting.ablations import ablation as ablation
 from .reporting.cost_plots import plot_cost as plot_cost
 from .reporting.curve_plots import plot_precision_recall as plot_precision_recall, plot_roc as plot_roc
 from .reporting.difference_plots import plot_ablation as plot_ablation, plot_importance as plot_importance
+from .reporting.intervals import (
+    PairedDifference as PairedDifference,
+    corrected_t_test as corrected_t_test,
+    holm as holm,
+)
 from .reporting.picture_plots import plot_distance_maps as plot_distance_maps, plot_evidence as plot_evidence
 from .reporting.prediction_plots import (
     plot_class_accuracy as plot_class_accuracy,
@@ -55,13 +62,7 @@ from .reporting.prediction_plots import (
 )
 from .reporting.predictions import breakdown as breakdown, load_predictions as load_predictions
 from .reporting.results import load_results as load_results
-from .reporting.statistics import (
-    PairedDifference as PairedDifference,
-    ablation as ablation,
-    compare as compare,
-    corrected_t_test as corrected_t_test,
-    holm as holm,
-)
+from .reporting.statistics import compare as compare
 from .reporting.sweep_plots import (
     plot_heat_map as plot_heat_map,
     plot_sweep as plot_sweep,
@@ -70,7 +71,6 @@ from .reporting.sweeps import summarize as summarize
 from .reporting.tables import results_table as results_table
 from .sweeps.api import sweep as sweep
 from .vocabulary.codebook import KMeans as KMeans
-from .vocabulary.mixture import GaussianMixture as GaussianMixture
 from .vocabulary.nearest import nearest_words as nearest_words
 
 __version__: str

@@ -1,5 +1,6 @@
 """The manual's examples run, its commands are valid and its links lead somewhere."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -66,3 +67,14 @@ def test_commands_are_valid_and_links_exist(page, tmp_path, monkeypatch):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("encoders.fisher.Fisher", "encoders.mixture.GaussianMixture", "descriptors.base.Descriptor"),
+        *("descriptors.edges.canny", "reporting.spreadsheet.restore_text"),
+    ],
+)
+def test_the_module_paths_in_the_manual_of_release_0_3_0_hold(name):
+    assert callable(pkgutil.resolve_name(f"lvsgls.{name}"))

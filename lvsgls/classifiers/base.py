@@ -72,18 +72,6 @@ class Classifier(ClassifierMixin, Component):
     temperature_ = 1.0
     score_gains_ = score_offsets_ = None  # type: Array | None
 
-    def __init_subclass__(cls) -> None:
-        """`_fit` and `class_scores` may stand for the two methods that a classifier still lacks."""
-        for written, needed in (("_fit", "learn"), ("class_scores", "raw_scores")):
-            inherited = getattr(cls, needed)
-            if written in vars(cls) and (
-                inherited is getattr(Classifier, needed) or inherited.__name__ == written
-            ):
-                setattr(cls, needed, vars(cls)[written])
-                if written == "class_scores":
-                    delattr(cls, written)
-        super().__init_subclass__()
-
     def learn(self, X: Array, labels: Array, groups: Array | None) -> None:
         """Learn from finite (n, d) floats, without changing them.
 

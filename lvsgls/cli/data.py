@@ -7,13 +7,13 @@ from typing import Any
 import yaml
 
 from lvsgls.config.locations import CONF
+from lvsgls.config.verbatim import unquoted, verbatim_values
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.paths import expanded
 from lvsgls.data.downloads import PUBLISHED
 from lvsgls.data.settings import DatasetSettings
 
 _NAMES = ("demo", *PUBLISHED, "folder")
-_TEXT = ("root", "test_root", "pattern", "exclude", "table", "path", "label", "group", "split", "fold")
 _WORDS = {"null": None, "true": True, "false": False}
 
 
@@ -25,8 +25,7 @@ def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
         key, equals, text = argument.partition("=")
         key = key.lstrip("+")
         if key in ("dataset", *keys) and equals:
-            name = key.partition(".")[2] or "name"
-            values[name] = _value(name, text)
+            values[key.partition(".")[2] or "name"] = _value(key, text)
         elif not equals or expanded(argument).exists():
             roots.append(argument)
         else:
@@ -49,11 +48,16 @@ def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
     return DatasetSettings(**{key: value for key, value in usual.items() if key != "suggests"} | values)
 
 
-def _value(name: str, text: str) -> Any:
-    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":  # quoted for Hydra, or by no shell
-        return text[1:-1]
-    if name in _TEXT:
-        return None if text == "null" else text
+def _value(key: str, text: str) -> Any:
+    """As a run reads it, but without Hydra, which is slow to start."""
+    if values := verbatim_values(key, text):
+        if len(values) > 1:
+            raise LvsglsError(
+                f"{key} takes one value here. If the comma is part of it, write \"{key}='{text}'\"."
+            )
+        return str(values[0]) if isinstance(values[0], str) else values[0]
+    if unquoted(text) != text:
+        return unquoted(text)
     for number in (int, float):
         try:
             return number(text)

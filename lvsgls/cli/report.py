@@ -13,7 +13,7 @@ def report(arguments: Sequence[str]) -> int:
     from lvsgls.reporting.options import PlotOptions, names_in, yaml_mapping
     from lvsgls.reporting.report import write_report
     from lvsgls.reporting.results import load_results, write_results
-    from lvsgls.reporting.tables import summary_text
+    from lvsgls.reporting.terminal import summary_text
 
     keys = [f"plot.{field.name}" for field in fields(PlotOptions)]
     names, options = paths_and_options(arguments, ["output", "plot", *keys])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lvsgls.data.listing import counted
 from lvsgls.sweeps.api import planned
-from lvsgls.sweeps.engine import Need, Sweep
+from lvsgls.sweeps.engine import Need, PlannedSweep
 
 
 def run(arguments: Sequence[str], config_dir: str | None, is_multirun: bool) -> int:
@@ -17,7 +17,7 @@ def run(arguments: Sequence[str], config_dir: str | None, is_multirun: bool) -> 
             sweep.check_budgets(needs)
             return 0
         finished, plot = sweep.run(needs), sweep.plan.plot
-        from lvsgls.reporting.tables import summary_text
+        from lvsgls.reporting.terminal import summary_text
 
         summary = summary_text(finished.results, plot.average, plot.metric or None)
         print(f"\n{summary}\n\nResults: {sweep.output / 'results.csv'}")
@@ -30,7 +30,7 @@ def run(arguments: Sequence[str], config_dir: str | None, is_multirun: bool) -> 
     return int(bool(finished.failures))
 
 
-def _list(sweep: Sweep, needs: Sequence[Need]) -> None:
+def _list(sweep: PlannedSweep, needs: Sequence[Need]) -> None:
     for job, missing, total, budget in needs:
         need = f"{missing} of {total} trials to run, {budget.memory / 1e9:.1f} GB" if budget else "finished"
         print(f"{sweep.names[job]}  [{need}]")

@@ -18,7 +18,7 @@ def score(arguments: Sequence[str]) -> int:
     from lvsgls.cli.data import dataset_settings
     from lvsgls.core.meter import metered
     from lvsgls.data.dataset import load_dataset
-    from lvsgls.reporting.tables import score_text
+    from lvsgls.reporting.terminal import score_text
     from lvsgls.storage.cache import Cache
     from lvsgls.studies.scoring import scored
 

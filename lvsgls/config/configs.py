@@ -21,14 +21,18 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from lvsgls.config.extras import install_hint
 from lvsgls.config.locations import CONF
 from lvsgls.core import registry
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.paths import expanded
+from lvsgls.studies.naming import GROUPS
 
-GROUPS = ("dataset", *registry.KINDS)
 _WHOLE = ("arguments", "class_weight", "names")  # settings whose value is a dictionary
+_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm", "submitit_local": "slurm"}  # by launcher
+
+
+def is_hydras(argument: str) -> bool:
+    return argument.lstrip("+~").startswith(("hydra.", "hydra/"))
 
 
 def _scenes_or_objects(scenes: Any, objects: Any, *, _root_: DictConfig) -> Any:
@@ -120,9 +124,19 @@ class Configs:
         return deepcopy(self._files[key])
 
 
+def _explained(error: Exception) -> str:
+    group, _, name = (getattr(error, "missing_cfg_file", None) or "").rpartition("/")
+    if group == "hydra/launcher" and name in _EXTRAS:
+        return f"This launcher needs the {_EXTRAS[name]} extra: pip install '.[{_EXTRAS[name]}]'"
+    return str(error).partition("Config search path")[0].strip()
+
+
 @contextmanager
-def opened(hydra_overrides: Sequence[str] = (), folder: str | None = None) -> Iterator[Configs]:
-    """Start Hydra for the block, with every part as an option of its group, and leave it as it was."""
+def opened(arguments: Sequence[str] = (), folder: str | None = None) -> Iterator[Configs]:
+    """Start Hydra for the block, with every part as an option of its group, and leave it as it was.
+
+    It takes those of the arguments that are Hydra's own, and `make_plan` takes the rest.
+    """
     OmegaConf.register_new_resolver("scenes_or_objects", _scenes_or_objects, replace=True)
     setup_globals()
     store, runtime, base = ConfigStore.instance(), JobRuntime(), version.VersionBase.instance()
@@ -134,10 +148,9 @@ def opened(hydra_overrides: Sequence[str] = (), folder: str | None = None) -> It
         for kind in registry.KINDS:
             for name in registry.names(kind):
                 store.store(name, {"name": name}, group=kind, provider="lvsgls")
-        yield Configs(hydra_overrides, folder)
+        yield Configs(list(filter(is_hydras, arguments)), folder)
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        message = install_hint(error) or str(error).partition("Config search path")[0].strip()
-        raise LvsglsError(message) from error
+        raise LvsglsError(_explained(error)) from error
     finally:
         for kind in registry.KINDS:
             store.repo.pop(kind, None)

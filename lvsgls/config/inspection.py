@@ -4,16 +4,16 @@ import argparse
 import logging
 import os
 from collections.abc import Sequence
+from typing import Any
 from unittest.mock import patch
 
 from hydra._internal.hydra import Hydra
 from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
-from lvsgls.config.configs import GROUPS, Configs, nested, opened, raw
+from lvsgls.config.configs import Configs, nested, opened, raw
 from lvsgls.config.interpolation import hydra_known
 from lvsgls.config.locations import CONF
-from lvsgls.config.overrides import is_hydras
 from lvsgls.config.plan import Plan, make_plan
 from lvsgls.core import registry
 from lvsgls.core.errors import LvsglsError, unknown_choice
@@ -21,34 +21,30 @@ from lvsgls.data.settings import DatasetSettings
 from lvsgls.pipeline.parts import default_settings, located
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.studies.job import Job, RatioSettings
+from lvsgls.studies.naming import GROUPS
 from lvsgls.studies.part import as_plain
-
-
-def _plan(words: Sequence[str], configs: Configs) -> Plan:
-    return make_plan([word for word in words if not is_hydras(word)], configs)
 
 
 def config_text(
     kind: str, words: Sequence[str], folder: str | None, package: str | None, resolve: bool
 ) -> str:
     """A YAML document for each job. "job" has the settings under their keys as they are typed, always resolved."""
-    with opened(list(filter(is_hydras, words)), folder) as configs:
-        plan = _plan(words, configs)
+    with opened(words, folder) as configs:
+        plan = make_plan(words, configs)
         jobs = plan.jobs[:1] if kind == "hydra" else plan.jobs
         return "---\n".join(_document(kind, plan, job, package, resolve) for job in jobs)
 
 
 def _document(kind: str, plan: Plan, job: Job, package: str | None, resolve: bool) -> str:
-    tree = job.settings() if kind == "job" and not package else {}
-    if not tree:
+    tree: Any = {}
+    if kind == "job" and not package:
+        tree = job.settings()
+    else:
         config = plan.job_config(job)
         config.hydra.runtime.output_dir = os.path.abspath(plan.options.output or "outputs")  # noqa: PTH100
         with hydra_known(config):
-            tree = (
-                {}
-                if kind == "hydra"
-                else nested(job.settings() | vars(plan.options) | {"trials": job.trials})
-            )
+            if kind != "hydra":
+                tree = nested(plan.whole_settings(job))
             if kind != "job":
                 tree["hydra"] = _hydras_settings(config, resolve)
     for step in package.split(".") if package and package != "_global_" else ():
@@ -80,8 +76,8 @@ def _with_defaults(configs: Configs) -> Hydra:
 
 def show_info(kind: str, words: Sequence[str], folder: str | None) -> None:
     """Hydra's account of how it composes the first job's groups."""
-    with opened(list(filter(is_hydras, words)), folder) as configs:
-        plan = _plan(words, configs)
+    with opened(words, folder) as configs:
+        plan = make_plan(words, configs)
         settings, choices = plan.jobs[0].all_settings(), plan.config.hydra.runtime.choices
         overrides = [
             f"{group}={settings[group]}" for group in GROUPS if settings[group] in configs.options(group)

@@ -10,7 +10,8 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
 from lvsgls.config.configs import nested
-from lvsgls.config.overrides import Verbatim
+from lvsgls.config.verbatim import Verbatim
+from lvsgls.studies.naming import GROUPS
 from lvsgls.studies.part import as_plain
 
 _NAMED = re.compile(r"\$\{\s*([\w.]+)")
@@ -93,7 +94,7 @@ def hydra_known(config: DictConfig) -> Iterator[None]:
 
 
 def hydra_of_job(
-    config: DictConfig, number: int, overrides: list[str], choices: Mapping[str, Any]
+    config: DictConfig, number: int, overrides: list[str], settings: Mapping[str, Any]
 ) -> DictConfig:
     """The sweep's `hydra` node, as Hydra fills it in for one job."""
     hydra = deepcopy(config.hydra)
@@ -105,5 +106,5 @@ def hydra_of_job(
         hydra.job.override_dirname = _escaped(
             naming.item_sep.join(each.replace("=", naming.kv_sep, 1) for each in shown)
         )
-        hydra.runtime.choices.update(choices)
+        hydra.runtime.choices.update({group: settings[group] for group in GROUPS if group in settings})
     return hydra

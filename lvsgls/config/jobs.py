@@ -1,13 +1,13 @@
 """From one point of a sweep to a job. Later layers win: defaults, suggestions, the experiment, what was typed."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
 from omegaconf import DictConfig
 
-from lvsgls.config.configs import GROUPS, Configs, dotted
+from lvsgls.config.configs import Configs, dotted
 from lvsgls.config.interpolation import resolved
 from lvsgls.config.parts import PartMaker, Point, instantiated, with_targets
 from lvsgls.core.errors import LvsglsError, unknown_choice
@@ -18,7 +18,8 @@ from lvsgls.descriptors.saved_arrays import holds_vectors
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.fitting import suit_layers
 from lvsgls.studies.classification import Classification
-from lvsgls.studies.job import Job, RatioSettings
+from lvsgls.studies.job import Job, RatioSettings, named_parts
+from lvsgls.studies.naming import GROUPS
 from lvsgls.studies.part import Part
 from lvsgls.studies.ratio_study import DistanceRatio
 
@@ -43,29 +44,20 @@ class JobBuilder:
         self.parts.reached = []
         data, suggested = self._dataset(point)
         channels, hints = [], Point()
-        for index, entry in enumerate(
-            [{}] if point["channels"] is None else _channel_entries(point["channels"])
-        ):
-            *pair, own_hints = self._channel(index, entry, point, data, suggested)
-            channels.append((pair[0], pair[1]))
+        for index, entry in enumerate(_channel_entries(point["channels"])):
+            descriptor, encoder, own_hints = self._channel(index, entry, point, data, suggested)
+            channels.append((descriptor, encoder))
             hints = hints or own_hints
         hints |= suggested
-        classifier = self._part(
-            "classifier", point.get("classifier") or hints["classifier"], data, hints | point
-        )[0]
+        given = point.get("classifier") or hints["classifier"]
+        classifier, _ = self._part("classifier", given, data, hints | point)
 
         general = {key: point[key] for key in _JOB_KEYS}
         ratio = {
             field.name: point.get(f"ratio.{field.name}", field.default) for field in fields(RatioSettings)
         }
-        parts = {
-            f"channels.{i}." * (len(channels) > 1) + part.kind: part
-            for i, pair in enumerate(channels)
-            for part in pair
-        }
-        self._resolve(
-            point, {"": general, "dataset.": data, "ratio.": ratio}, parts | {"classifier": classifier}, hydra
-        )
+        groups = {"": general, "dataset.": data, "ratio.": ratio}
+        self._resolve(point, groups, named_parts(channels, classifier), hydra)
         for key in ("root", "test_root"):
             if data[key] and isinstance(data[key], str):
                 data[key] = os.path.abspath(expanded(data[key]))  # noqa: PTH100
@@ -94,10 +86,7 @@ class JobBuilder:
 
     def _part(self, kind: str, given: Any, data: dict[str, Any], point: Point) -> tuple[Part, Point]:
         part, from_file = self.parts.make(kind, given, data["subject"], point)
-        self.parts.reached.append((kind, part, None))
-        self.parts.reached.append(
-            (f"{kind}={id(given) if not isinstance(given, str) else given}", part, None)
-        )
+        self.parts.reached += [(kind, part, None), (choice_key(kind, given), part, None)]
         component = part.copy().build() if kind != "classifier" else None
         return part, dict(component.suggestions() if component else {}) | from_file
 
@@ -112,18 +101,14 @@ class JobBuilder:
         point = (
             entry | point | {kind: entry[kind] for kind in ("descriptor", "encoder") if kind in entry} | own
         )
-        given = {kind: point.get(kind) for kind in _FALLBACKS}
-        if given["descriptor"] is None:
-            kind = "classifier" if given["encoder"] is None else "encoder"
-            usual = STUDIES[point["study"]].usual_descriptor if given["encoder"] is None else None
-            hint = self.parts.suggested_by(kind, "svm" if given[kind] is None else given[kind]).get(
-                "descriptor"
-            )
-            given["descriptor"] = usual or hint or _FALLBACKS["descriptor"]
-        descriptor, hints = self._part("descriptor", given["descriptor"], data, suggested | point)
+        given = point.get("descriptor")
+        if given is None:
+            given = self._usual_descriptor(point)
+        descriptor, hints = self._part("descriptor", given, data, suggested | point)
         if descriptor.name == "arrays" and holds_vectors(data["root"]):
             hints = {"encoder": "mean", "encoder.grid": 1}
-        name = hints.get("encoder", _FALLBACKS["encoder"]) if given["encoder"] is None else given["encoder"]
+        if (name := point.get("encoder")) is None:
+            name = hints.get("encoder", _FALLBACKS["encoder"])
         for_others = hints.pop("encoders", {})  # the plain hints are for the encoder that it suggests
         if not isinstance(name, str) or hints.get("encoder") != name:
             hints = dict(for_others.get(name, {})) if isinstance(name, str) else {}
@@ -139,6 +124,13 @@ class JobBuilder:
         self.parts.reached += [(prefix + key, part, setting) for key, part, setting in reached]
         self.known |= {prefix + key for part in (descriptor, encoder) for key in part.flat(part.kind, True)}
         return descriptor, encoder, {"classifier": _FALLBACKS["classifier"]} | encoder_hints | hints
+
+    def _usual_descriptor(self, point: Point) -> Any:
+        """The one that the encoder suggests, or else the study's, or else the classifier's."""
+        kind = "classifier" if point.get("encoder") is None else "encoder"
+        usual = STUDIES[point["study"]].usual_descriptor if kind == "classifier" else None
+        hints = self.parts.suggested_by(kind, "svm" if point.get(kind) is None else point[kind])
+        return usual or hints.get("descriptor") or _FALLBACKS["descriptor"]
 
     def _resolve(
         self,
@@ -165,8 +157,7 @@ class JobBuilder:
             for key, value in (point | names | own).items()
             if key not in ("channels", "dataset.name")
         }
-        choices = {group: names[group] for group in GROUPS if group in names}
-        changes = resolved(settings, lambda: hydra(choices), places)
+        changes = resolved(settings, lambda: hydra(names), places)
         for name, (values, key) in places.items():
             value = changes.get(name, values[key])
             value = str(value) if isinstance(value, str) or (name == "label" and name in changes) else value
@@ -185,6 +176,11 @@ class JobBuilder:
         }
 
 
+def choice_key(kind: str, given: Any) -> str:
+    """What stands among the `effective` keys if a job uses this part."""
+    return f"{kind}={given if isinstance(given, str) else id(given)}"
+
+
 def _settle_layers(descriptor: Part, encoder: Part) -> None:
     """Record the number of scales that will be used."""
     if "layers" in encoder.settings:
@@ -194,28 +190,27 @@ def _settle_layers(descriptor: Part, encoder: Part) -> None:
         encoder.settings["layers"] = channel.encoder.get_params()["layers"]
 
 
-def _channel_entries(channels: Any) -> Iterator[Point]:
-    """Each of "lvs", "lvs:lsc", "mine.py:ridges:gls", a (descriptor, encoder) pair or a dictionary, as settings."""
-    if not (isinstance(channels, list | tuple) and channels) or any(
-        isinstance(item, int | float | None) for item in channels
-    ):
+def _channel_entries(channels: Any) -> list[Point]:
+    if channels is None:
+        return [{}]
+    is_list = isinstance(channels, list | tuple) and channels
+    if not is_list or any(isinstance(item, int | float | None) for item in channels):
         raise LvsglsError(
             f"channels={channels} is not valid: give a list such as 'channels=[lvs:lsc,hog:gls]'."
         )
-    for item in channels:
-        if isinstance(item, dict):
-            yield with_targets(dotted(item))
-        else:
-            parts = (
-                _split_channel(item)
-                if isinstance(item, str)
-                else item
-                if isinstance(item, list | tuple)
-                else [item]
-            )
-            if len(parts) > 2:
-                raise LvsglsError(f"The channel {item} has more than a descriptor and an encoder.")
-            yield dict(zip(("descriptor", "encoder"), parts, strict=False))
+    return [*map(_channel_entry, channels)]
+
+
+def _channel_entry(item: Any) -> Point:
+    """The settings in "lvs", "lvs:lsc", "mine.py:ridges:gls", a (descriptor, encoder) pair or a dictionary."""
+    if isinstance(item, dict):
+        return with_targets(dotted(item))
+    parts = _split_channel(item) if isinstance(item, str) else item
+    if not isinstance(parts, list | tuple):
+        return {"descriptor": item}
+    if len(parts) > 2:
+        raise LvsglsError(f"The channel {item} has more than a descriptor and an encoder.")
+    return dict(zip(("descriptor", "encoder"), parts, strict=False))
 
 
 def _split_channel(text: str) -> list[str]:

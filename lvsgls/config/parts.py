@@ -14,6 +14,7 @@ from lvsgls.core.fingerprints import fingerprint
 from lvsgls.core.references import anchored, from_dotted, is_reference, load
 from lvsgls.descriptors.base import Descriptor
 from lvsgls.pipeline.parts import component_class, default_settings, located
+from lvsgls.studies.naming import INNER_PARTS
 from lvsgls.studies.part import TARGET, Part, as_plain
 
 Point = dict[str, Any]  # settings under keys as they are typed
@@ -39,30 +40,22 @@ class PartMaker:
         suggests = stated.pop("suggests", {})
         own = with_targets(dotted(stated, f"{kind}."))
         self._nest(part, kind, subject, own | point)
-        slots = part.slots()
-        names = {f"{kind}.{name}": slot for name, slot in slots.items()}
+        names = {f"{kind}.{name}": slot for name, slot in part.slots().items()}
         for key, inner in part.settings.items():  # an inner part's setting may always be named in full
-            names |= (
-                {f"{kind}.{key}.{name}": slot for name, slot in inner.slots().items()}
-                if isinstance(inner, Part)
-                else {}
-            )
-        for values in (own, point):
-            taken = self._apply(names, values)
-            if values is own and (strangers := own.keys() - taken):
-                raise unknown_choice(f"key in {kind}/{given}.yaml", min(strangers), names)
+            if isinstance(inner, Part):
+                names |= {f"{kind}.{key}.{name}": slot for name, slot in inner.slots().items()}
+        if strangers := own.keys() - self._apply(names, own):
+            raise unknown_choice(f"key in {kind}/{given}.yaml", min(strangers), names)
+        self._apply(names, point)
         return part, suggests
 
     def _apply(self, names: Mapping[str, tuple[Part, str]], values: Point) -> set[str]:
         taken = set()
         for name, (owner, key) in names.items():
             is_part = isinstance(owner.settings[key], Part)
-            inside = (
-                {}
-                if is_part
-                else {k.removeprefix(f"{name}."): v for k, v in values.items() if k.startswith(f"{name}.")}
-            )
-            if inside and (owner.target or key == "arguments"):  # a dictionary, which `dotted` took apart
+            inside = {k.removeprefix(f"{name}."): v for k, v in values.items() if k.startswith(f"{name}.")}
+            if inside and not is_part and (owner.target or key == "arguments"):
+                # The value is a dictionary, which `dotted` took apart.
                 earlier = owner.settings[key] if isinstance(owner.settings[key], dict) else {}
                 owner.settings[key] = nested(dotted(earlier) | inside)
                 keys = [f"{name}.{inner}" for inner in inside]
@@ -86,29 +79,26 @@ class PartMaker:
                 is_default = given is value and code is cls and value.is_built_in()
                 inner, stated = self._bare("descriptor", value.name if is_default else given, subject)
                 inner.settings |= {name: item for name, item in stated.items() if name != "suggests"}
-                if isinstance(given, str) and any(
-                    isinstance(item, Descriptor) for item in inner.settings.values()
-                ):
+                is_derived = any(isinstance(item, Descriptor) for item in inner.settings.values())
+                if isinstance(given, str) and is_derived:
                     raise LvsglsError(
                         f"{prefix}.{key}={inner.name} is itself built on others: choose a plain one."
                     )
                 self._nest(inner, f"{prefix}.{key}", subject, point)
                 part.settings[key] = inner
             elif cls and key in cls.code_fields and key != "function":
-                source = (
-                    registry.installed("distance").get(given, given)
-                    if given is not value and isinstance(given, str)
-                    else given
-                )
-                if not isinstance(source, str) or is_reference(source):
-                    held = (
-                        {} if code is cls or given is not value else getattr(code, cls.code_fields[key]) or {}
-                    )
-                    function = load(source) if isinstance(source, str) else source
-                    part.settings[key] = self._outside(
-                        "distance", source, function, keyword_defaults(function, 2) | held
-                    )
-                    part.settings[key].name = given if source is not given else part.settings[key].name
+                is_default, source = given is value, given
+                if isinstance(given, str) and not is_default:
+                    source = registry.installed("distance").get(given, given)
+                if isinstance(source, str) and not is_reference(source):  # one of the package's own
+                    continue
+                function = load(source) if isinstance(source, str) else source
+                settings = keyword_defaults(function, 2)
+                if is_default and code is not cls:  # an instance holds its distance's keywords
+                    settings |= getattr(code, cls.code_fields[key]) or {}
+                part.settings[key] = self._outside("distance", source, function, settings)
+                if source is not given:  # an installed one goes by its entry point's name
+                    part.settings[key].name = given
 
     def _bare(self, kind: str, given: Any, subject: str) -> tuple[Part, dict[str, Any]]:
         """The part under its defaults, and what else its config file states."""
@@ -159,7 +149,7 @@ class PartMaker:
 
 def with_targets(point: Point) -> Point:
     """Hydra's `descriptor._target_=module.Name` as `descriptor=module:Name`, for each key that holds a part."""
-    holders = ("descriptor", "encoder", "classifier", "base", "first", "second", "metric")
+    holders = (*registry.KINDS, *INNER_PARTS)
     targets = {
         key: from_dotted(str(value))
         for key, value in point.items()

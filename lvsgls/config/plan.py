@@ -8,23 +8,22 @@ from typing import Any, Literal
 from omegaconf import DictConfig, OmegaConf
 
 from lvsgls.config import selections
-from lvsgls.config.configs import GROUPS, Configs, dotted, raw
-from lvsgls.config.interpolation import as_config, hydra_of_job, keys_named_in, resolved
+from lvsgls.config.configs import Configs, dotted, raw
+from lvsgls.config.interpolation import as_config, hydra_of_job, resolved
 from lvsgls.config.jobs import STUDIES, JobBuilder
+from lvsgls.config.keys import check_keys
 from lvsgls.config.overrides import DELETED, Axes, keyword_axes, parse_axes
 from lvsgls.config.parts import Point, with_targets
 from lvsgls.config.points import Grid, experiment_rows
 from lvsgls.core import registry
 from lvsgls.core.digests import digest_values
-from lvsgls.core.errors import LvsglsError, unknown_choice
+from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import ThreadCount
 from lvsgls.core.settings import check_settings
-from lvsgls.pipeline.parts import default_settings, located
 from lvsgls.reporting.options import PlotOptions, check_plot_options
 from lvsgls.studies.job import Job
-from lvsgls.studies.naming import typed as as_typed
+from lvsgls.studies.naming import GROUPS, typed as as_typed
 from lvsgls.studies.part import as_plain
-from lvsgls.studies.selection import Interval
 
 
 @dataclass
@@ -52,12 +51,16 @@ class Plan:
     is_multirun: bool = False
     overrides: dict[Job, list[str]] = field(default_factory=dict)  # what was typed or swept for each job
 
+    def whole_settings(self, job: Job) -> dict[str, Any]:
+        """A job's settings, with those that change no result."""
+        return job.settings() | vars(self.options) | {"trials": job.trials}
+
     def job_config(self, job: Job) -> DictConfig:
         """A job's whole configuration, as Hydra's launchers and callbacks take it."""
-        settings = job.all_settings()
-        config = as_config(job.settings() | vars(self.options) | {"trials": job.trials})
-        choices = {group: settings[group] for group in GROUPS}
-        config.hydra = hydra_of_job(self.config, self.jobs.index(job), self.overrides[job], choices)
+        config = as_config(self.whole_settings(job))
+        config.hydra = hydra_of_job(
+            self.config, self.jobs.index(job), self.overrides[job], job.all_settings()
+        )
         return config
 
 
@@ -65,12 +68,12 @@ def make_plan(
     arguments: Sequence[str], configs: Configs, keywords: Mapping[str, Any] = {}, is_multirun: bool = False
 ) -> Plan:
     """Every key is checked here, before any job runs."""
-    typed = with_targets_in(parse_axes(arguments, configs) | keyword_axes(keywords))
+    typed = _with_targets(parse_axes(arguments, configs) | keyword_axes(keywords))
     deleted = [key for key in list(typed) if typed[key][0] is DELETED and typed.pop(key)]
     config = _composed(typed, configs, "experiment" in deleted)
     stated = _stated(config, configs)
     params = raw(config.hydra.sweeper.get("params")) or {}
-    swept = with_targets_in(parse_axes([f"{key}={as_typed(text)}" for key, text in params.items()], configs))
+    swept = _with_targets(parse_axes([f"{key}={as_typed(text)}" for key, text in params.items()], configs))
     rows, variants = (experiment_rows(key, stated.pop(key), _RUN_KEYS) for key in ("rows", "variants"))
     if deleted:
         _delete(deleted, [stated, swept, *rows, *variants], _stated(configs.compose(), configs))
@@ -79,31 +82,28 @@ def make_plan(
         typed_plot_keys = [key for key in _RUN_KEYS if key in axes and key.startswith("plot.")]
         run |= {key: _single(key, axes.pop(key)) for key in _RUN_KEYS if key in axes}
         if "select" in axes:  # select=a,b names two keys, and is no sweep
-            axes["select"] = [
-                axes["select"]
-                if all(isinstance(key, str) for key in axes["select"])
-                else _single("select", axes["select"])
-            ]
+            are_keys = all(isinstance(key, str) for key in axes["select"])
+            axes["select"] = [axes["select"] if are_keys else _single("select", axes["select"])]
     _imply_folder(typed, swept, stated)
 
     builder, grid = JobBuilder(configs), Grid(stated, rows, variants, swept, typed)
     jobs, overrides = _jobs(grid, builder, config)
-    _check_keys(grid, deleted, builder, run)
+    check_keys(grid, deleted, builder, run)
     is_multirun |= len(jobs) > 1 or getattr(config.hydra.mode, "name", "") == "MULTIRUN"
     run = _resolved_run(run, jobs[0], stated, overrides[jobs[0]], config, is_multirun)
     options = RunOptions(**{each.name: run[each.name] for each in fields(RunOptions)})
     check_settings(options)
     plot = PlotOptions(**{each.name: run[f"plot.{each.name}"] for each in fields(PlotOptions)})
-    if plot.order is None and (labels := [row["label"] for row in rows if isinstance(row.get("label"), str)]):
-        plot.order = (
-            list(dict.fromkeys(label for label in labels if any(job.label == label for job in jobs))) or None
-        )
+    if plot.order is None:  # the rows' labels come as the experiment lists them
+        used = {job.label for job in jobs}
+        labels = [label for row in rows if isinstance(label := row.get("label"), str) and label in used]
+        plot.order = list(dict.fromkeys(labels)) or None
     # An experiment's other plot options give way to what is typed, but a metric that does not exist is a mistake.
     check_plot_options(PlotOptions(metric=plot.metric), [{"study": name} for name in STUDIES])
     return Plan(jobs, options, plot, typed_plot_keys, config, is_multirun, overrides)
 
 
-def with_targets_in(axes: Axes) -> Axes:
+def _with_targets(axes: Axes) -> Axes:
     for kind in registry.KINDS:  # one part may be given as a dictionary, as in a config file
         if len(axes.get(kind, ())) == 1 and isinstance(axes[kind][0], dict):
             axes = {key: [value] for key, value in dotted(axes.pop(kind)[0], f"{kind}.").items()} | axes
@@ -166,16 +166,13 @@ def _delete(keys: list[str], layers: list[dict[str, Any]], defaults: Point) -> N
 
 
 def _imply_folder(typed: Axes, swept: Axes, stated: Point) -> None:
-    if (
-        "dataset.root" in typed
-        and "dataset" not in (typed | swept)
-        and stated.get("dataset") in (None, "demo", "folder")
-    ):
-        typed["dataset"] = ["folder"]
-    elif "dataset.root" in typed and "dataset" not in typed:
+    if "dataset.root" not in typed or "dataset" in typed:
+        return
+    if "dataset" in swept or stated.get("dataset") not in (None, "demo", "folder"):
         raise LvsglsError(
             "Say what dataset.root holds: add dataset=folder for your own images, or the data set's name."
         )
+    typed["dataset"] = ["folder"]
 
 
 def _jobs(grid: Grid, builder: JobBuilder, config: DictConfig) -> tuple[list[Job], dict[Job, list[str]]]:
@@ -190,17 +187,7 @@ def _jobs(grid: Grid, builder: JobBuilder, config: DictConfig) -> tuple[list[Job
         def build(point: Point, paper: Any = group[0].paper, asked: list[str] = asked) -> Job:
             return builder.build(point, paper, partial(hydra_of_job, config, len(jobs), asked))
 
-        if loose := [
-            key for key, value in group[0].settings.items() if isinstance(value, Interval) and key not in keys
-        ]:
-            raise LvsglsError(
-                f"{loose[0]} has an interval, which only a search can use. Add it to select, or give a list."
-            )
-        job = (
-            selections.selecting_job([each.settings for each in group], keys, build)
-            if keys
-            else build(group[0].settings)
-        )
+        job = selections.job_of([each.settings for each in group], keys, build)
         twin = jobs.setdefault(digest_values(job.settings()), job)
         twin.trials = max(twin.trials, job.trials)
         overrides.setdefault(twin, asked)
@@ -208,52 +195,6 @@ def _jobs(grid: Grid, builder: JobBuilder, config: DictConfig) -> tuple[list[Job
         builder.effective |= {*selections.KEYS}
     builder.known |= {*selections.KEYS}
     return list(jobs.values()), overrides
-
-
-def _check_keys(grid: Grid, deleted: list[str], builder: JobBuilder, run: Mapping[str, Any]) -> None:
-    """An experiment's key may lose its meaning when the user picks other parts, but a typed one must have an effect."""
-    typed, known = grid.typed, {*builder.known, *_RUN_KEYS, "experiment"}
-    variables = keys_named_in([*grid.layers(), dict(run)])
-    changes_parts = (typed.keys() | {*deleted}) & {*registry.KINDS, "channels", "descriptor.base", "label"}
-    for key in [*(key for layer in grid.layers() for key in layer), *deleted]:
-        is_group = key in deleted and (
-            key in ("rows", "variants") or any(name.startswith(f"{key}.") for name in known)
-        )
-        if key in known or is_group or any(key == name or key.startswith(f"{name}.") for name in variables):
-            continue
-        if key in typed or key in deleted or not changes_parts or not _is_some_parts_key(key):
-            group, dot, _ = key.rpartition(".")
-            siblings = sorted(name for name in known if name.rpartition(".")[0] == group)
-            raise unknown_choice(
-                "key",
-                key,
-                siblings if dot and siblings else sorted({name.partition(".")[0] for name in known}),
-            )
-    for kind in ("descriptor", "encoder"):
-        for given in typed.get(kind, []):
-            is_used = (
-                given is None
-                or f"{kind}={given if isinstance(given, str) else id(given)}" in builder.effective
-            )
-            if not is_used and kind in builder.effective and not keys_named_in(given):
-                raise LvsglsError(
-                    f"{kind}={as_plain(given)} has no effect, since every channel names its own. "
-                    f"Change channels, or set channels.0.{kind}."
-                )
-    for key in typed.keys() - builder.effective - variables:
-        if any(value is not None for value in typed[key]):
-            raise LvsglsError(f"{key} has no effect with these parts and settings. Leave it out.")
-
-
-def _is_some_parts_key(key: str) -> bool:
-    """Whether any of the package's descriptors, encoders or classifiers has a setting of that name."""
-    *owners, last = key.split(".")
-    kinds = [kind for kind in registry.KINDS if kind in owners]
-    return (owners[:1] == ["channels"] and last in GROUPS) or any(
-        last in default_settings(kind, located(kind, name)[1])
-        for kind in kinds
-        for name in registry.built_in(kind)
-    )
 
 
 def _resolved_run(
@@ -269,6 +210,5 @@ def _resolved_run(
             )
         run = run | {"output": str(folder)}
     settings = job.all_settings()
-    choices = {group: settings[group] for group in GROUPS}
-    run = run | resolved(stated | settings | run, partial(hydra_of_job, config, 0, overrides, choices), run)
+    run = run | resolved(stated | settings | run, partial(hydra_of_job, config, 0, overrides, settings), run)
     return {key: str(value) if isinstance(value, str) else value for key, value in run.items()}

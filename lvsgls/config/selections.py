@@ -35,9 +35,15 @@ def selected_keys(value: Any) -> list[str]:
     return list(dict.fromkeys(keys))
 
 
-def selecting_job(points: Sequence[Point], keys: list[str], build: Callable[[Point], Job]) -> Job:
-    """One job that chooses among the points."""
+def job_of(points: Sequence[Point], keys: list[str], build: Callable[[Point], Job]) -> Job:
+    """One job that chooses among the points, which differ in `keys`. Without keys, that of the only point."""
     intervals = {key: value for key, value in points[0].items() if isinstance(value, Interval)}
+    if loose := [key for key in intervals if key not in keys]:
+        raise LvsglsError(
+            f"{loose[0]} has an interval, which only a search can use. Add it to select, or give a list."
+        )
+    if not keys:
+        return build(points[0])
     for key, interval in intervals.items():
         if not interval.low < interval.high or (interval.is_log and interval.low <= 0):
             raise LvsglsError(f"{key}={interval} must rise, and stay above 0 on a log scale.")
@@ -50,10 +56,8 @@ def selecting_job(points: Sequence[Point], keys: list[str], build: Callable[[Poi
     first = next(iter(candidates.values())).job
     if not first.study.makes_models:
         raise LvsglsError(f"select needs a study that trains, which study={first.study.name} does not.")
-    metric, budget = (
-        points[0].get("select.metric") or HEADLINES[first.study.name],
-        points[0].get("select.budget"),
-    )
+    metric = points[0].get("select.metric") or HEADLINES[first.study.name]
+    budget = points[0].get("select.budget")
     metric = metric if isinstance(metric, str) or not hasattr(metric, "measure") else metric.name
     aim = metric_named(metric)
     if aim.measure is None or aim.study not in (None, first.study.name):

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lvsgls.core.arrays import Array, Floats, as_descriptor_grid
-from lvsgls.core.calls import blamed_on
+from lvsgls.core.calls import blamed_on, is_function
 from lvsgls.core.component import Component, is_stored
 from lvsgls.core.digests import digest
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.fingerprints import fingerprint
+from lvsgls.core.settings import setting_types
 from lvsgls.data.images import as_image, shrink
 from lvsgls.data.sources import Source
 
@@ -55,6 +56,15 @@ class Descriptor(Component):
     def layers(self) -> int:
         """How many descriptors of one kind, such as scales, lie side by side at each position."""
         return 1
+
+    def check(self, prefix: str = "") -> None:
+        cls: type = type(self)
+        for name, hint in setting_types(cls).items():
+            if hint is Descriptor and is_function(getattr(self, name)):
+                raise LvsglsError(
+                    f"{prefix}{name} must be a Descriptor. Wrap your function: {name}=lvsgls.Custom(function)."
+                )
+        super().check(prefix)
 
     def least_side(self) -> int:
         """The shortest image side that gives a descriptor."""

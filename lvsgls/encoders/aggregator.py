@@ -21,11 +21,11 @@ from lvsgls.core.products import FLOAT, HALF_GROUP, aligned, as_panels, multiply
 from lvsgls.core.settings import Between, setting
 from lvsgls.core.simd import LANES, WIDE, keep_rolled, load, load_lanes, padded, store
 from lvsgls.encoders.base import Encoder
+from lvsgls.encoders.mixture import Components
 from lvsgls.encoders.pyramid import Levels, pyramid_cells, region_count, vector_length
 from lvsgls.reduction.pca import PCA
 from lvsgls.vocabulary.assignment import OVERFLOW
 from lvsgls.vocabulary.codebook import Samples
-from lvsgls.vocabulary.mixture import Components
 
 f32 = np.float32
 _BLOCK = 2048  # descriptors projected at once

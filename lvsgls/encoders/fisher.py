@@ -12,8 +12,8 @@ import numpy as np
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.settings import setting
 from lvsgls.encoders.aggregator import Aggregator
+from lvsgls.encoders.mixture import GaussianMixture, Threshold
 from lvsgls.vocabulary.assignment import LEAST_WEIGHT, Gaussians
-from lvsgls.vocabulary.mixture import GaussianMixture, Threshold
 
 
 class Fisher(Aggregator):

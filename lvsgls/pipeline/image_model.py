@@ -19,6 +19,7 @@ from lvsgls.core.parallel import chunks, serial_blas, threads
 from lvsgls.core.registry import KINDS
 from lvsgls.data.copies import find_copies
 from lvsgls.data.intensity import check_not_dark
+from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import as_sources
 from lvsgls.pipeline.batch import Batch, Reducer
 from lvsgls.pipeline.channel import Channel
@@ -29,7 +30,7 @@ from lvsgls.storage.cache import Cache, NoCache
 
 BATCH_BYTES = 2**26  # of encodings held at once while predicting ...
 LEAST_BATCH = 256  # ... but at least this many images, or the matrix products are slow
-USUAL_MIN_SIDE, USUAL_MAX_SIDE = 160, 300
+USUAL_MIN_SIDE, USUAL_MAX_SIDE = 160, DatasetSettings.max_side  # as for dataset=folder
 
 
 class ImageModel(Component):

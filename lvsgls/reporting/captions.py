@@ -8,12 +8,14 @@ import pandas as pd
 
 from lvsgls.core.arrays import Array
 from lvsgls.data.listing import counted
-from lvsgls.reporting.axes import NOT_APPLICABLE, group_numbers, settings_rows
-from lvsgls.reporting.names import in_sentence
+from lvsgls.reporting.axes import NOT_APPLICABLE, group_numbers, settings_rows, succeeded
+from lvsgls.reporting.names import Names, in_sentence
 from lvsgls.reporting.runs import TESTED, TRAINED, has_given_split, numbers
 from lvsgls.reporting.sweeps import IMAGES, NOWHERE, TRIALS, Sweep
 from lvsgls.studies.naming import GROUPS
 
+INTERVAL = "95% interval"
+PICKED = "The best was picked on test images, so its score is optimistic."
 _MOST_NAMED = 5  # failures, or data sets
 
 
@@ -40,9 +42,8 @@ def shown_interval(sweep: Sweep, asked: str | None) -> str:
     return asked or ("ci" if sweep.intervals["basis"].eq(IMAGES).all() else "sd")
 
 
-def difference_label(sweep: Sweep, word: str) -> str:
-    name = in_sentence(sweep.label.removesuffix(" (%)"))
-    return f"{word} {'on' if word == 'Effect' else 'in'} {name}" + " (points)" * sweep.metric.is_percent
+def difference_label(sweep: Sweep, lead: str) -> str:
+    return f"{lead} {sweep.metric_words}" + " (points)" * sweep.metric.is_percent
 
 
 def changed_keys(sweep: Sweep, own: int, base: int) -> list[str]:
@@ -85,6 +86,11 @@ def caveats(sweep: Sweep) -> list[str]:
     if is_synthetic(sweep.rows):
         sentences.append("Includes synthetic data." if "dataset" in sweep.axes else "Synthetic data.")
     return sentences
+
+
+def failures_sentence(results: pd.DataFrame) -> str:
+    failed, things = np.count_nonzero(~succeeded(results)), "folds" if "fold" in results else "trials"
+    return f"{failed:,} of {len(results):,} {things} failed and are left out."
 
 
 def averaged_words(sweep: Sweep) -> str:
@@ -175,3 +181,19 @@ def basis_sentences(sweep: Sweep, bases: Iterable[str]) -> list[str]:
 
 def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def data_notes(results: pd.DataFrame, names: Names | None = None) -> list[str]:
+    """What the runs noted about their data, each sentence once; led by its data set if there are several."""
+    if "data.notes" not in results:
+        return []
+    noted = results[~results.filter(["dataset", "dataset.root", "data.notes"]).duplicated()]
+    data_sets = [
+        (names or Names()).value("dataset", row) if "dataset" in row else "" for row in settings_rows(noted)
+    ]
+    notes = (
+        f"{data_set}: {note}" if len(set(data_sets)) > 1 else note
+        for data_set, text in zip(data_sets, noted["data.notes"].fillna(""), strict=True)
+        for note in text.splitlines()
+    )
+    return list(dict.fromkeys(notes))

@@ -1,12 +1,8 @@
 """One offline page that shows a data set: sample pictures of each class, and the pairs taken for copies."""
 
-import base64
-import io
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import parallel_map
@@ -15,6 +11,7 @@ from lvsgls.data.intensity import load_for_display
 from lvsgls.data.overview import findings
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.usable import given_sides
+from lvsgls.reporting.pages import filled, jpeg_text
 from lvsgls.storage.files import atomic_path
 
 _MARK = b'<!DOCTYPE html>\n<!-- Written by "lvsgls data", which may replace it. -->'
@@ -36,8 +33,6 @@ def page_path(output: Path) -> Path:
 
 def write_data_page(dataset: Dataset, settings: DatasetSettings, path: Path) -> None:
     """Write the page, with its pictures inside it."""
-    import jinja2
-
     each = max(1, min(_SAMPLES_OF_A_CLASS, _MOST_SAMPLES // len(dataset.classes)))
     # Sources are sorted by class and then by digest, so the first of a class are a random sample of it.
     starts = np.searchsorted(dataset.labels, np.arange(len(dataset.classes) + 1)).tolist()
@@ -57,9 +52,8 @@ def write_data_page(dataset: Dataset, settings: DatasetSettings, path: Path) -> 
         name, label = dataset.sources[row].name, dataset.classes[dataset.labels[row]]
         return {"name": name, "label": label, "side": side, "jpeg": _thumbnail(dataset, row)}
 
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    template = files("lvsgls.reporting").joinpath("data_page.html.jinja").read_text("utf-8")
-    page = environment.from_string(template).render(
+    page = filled(
+        "data_page.html.jinja",
         findings=findings(dataset, settings),
         classes=classes,
         class_count=len(dataset.classes),
@@ -78,6 +72,4 @@ def _thumbnail(dataset: Dataset, row: int) -> str:
         pixels = load_for_display(dataset.sources[row], _SIDE, True)
     except LvsglsError:
         return ""
-    buffer = io.BytesIO()
-    Image.fromarray((np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8)).save(buffer, "JPEG", quality=85)
-    return base64.b64encode(buffer.getvalue()).decode()
+    return jpeg_text((np.clip(pixels, 0, 1) * 255 + 0.5).astype(np.uint8))

@@ -11,12 +11,12 @@ from matplotlib.lines import Line2D
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting import lettering, style
+from lvsgls.reporting.ablations import ablate
 from lvsgls.reporting.captions import changed_keys, difference_label
 from lvsgls.reporting.effects import effects
 from lvsgls.reporting.lettering import Entries
 from lvsgls.reporting.options import Renames
 from lvsgls.reporting.selections import Selection
-from lvsgls.reporting.statistics import ablate
 from lvsgls.reporting.sweeps import Sweep, readable_sweep
 from lvsgls.studies.metrics import MetricLike
 
@@ -103,7 +103,7 @@ def _plot_rows(ax: Axes | None, sweep: Sweep, rows: pd.DataFrame, title: str) ->
 
 def ablation_rows(sweep: Sweep, comparisons: pd.DataFrame, keys: Sequence[str]) -> tuple[pd.DataFrame, str]:
     """The rows of `ablate` in order, each with a `label`; and what they are all against, if it is one thing."""
-    rows = comparisons.iloc[np.argsort(np.argsort(sweep.order)[comparisons.index], kind="stable")]
+    rows = sweep.in_order(comparisons)
     pairs, describe = list(zip(rows.index, rows["baseline"], strict=True)), sweep.shown.describe
     changes = [changed_keys(sweep, *pair) for pair in pairs]
     bases = [describe(base, changed, False) for (_, base), changed in zip(pairs, changes, strict=True)]
@@ -140,7 +140,7 @@ def draw_differences(ax: Axes, sweep: Sweep, rows: pd.DataFrame) -> Entries:
     ax.set_ylim(len(rows) - 0.5, -0.5)
     style.guide_rows(ax, len(rows))
     lettering.name_ticks(ax.yaxis, list(rows["label"]))
-    lettering.name(ax, xlabel=difference_label(sweep, "Difference" if "p_holm" in rows else "Effect"))
+    lettering.name(ax, xlabel=difference_label(sweep, "Difference in" if "p_holm" in rows else "Effect on"))
     style.score_axis(ax.xaxis)
     if "p_holm" not in rows or rows["p_holm"].isna().all():
         return {}

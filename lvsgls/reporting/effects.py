@@ -10,7 +10,7 @@ import pandas as pd
 from lvsgls.core.arrays import Array
 from lvsgls.reporting.intervals import PairedDifference, difference_interval
 from lvsgls.reporting.runs import Trial
-from lvsgls.reporting.sweeps import UNLIKE, Sweep
+from lvsgls.reporting.sweeps import Sweep
 from lvsgls.studies.naming import combine
 
 _COLUMNS = ["data_set", "key", "setting", "worst", "best", "difference", "low", "high", "p", "n"]
@@ -20,7 +20,7 @@ def effects(sweep: Sweep) -> pd.DataFrame:
     """A row for each data set and setting, the largest `difference` first. It is best less worst, or the reverse
     where lower is better, so it is never negative."""
     rows = []
-    for number, members in enumerate(() if any(UNLIKE in note for note in sweep.notes) else sweep.members()):
+    for number, members in enumerate(() if sweep.incomparable else sweep.members()):
         for key in sweep.method_keys:
             if sides := _extremes(sweep, key, members[sweep.shown.codes[key][members] > 0]):
                 test = _difference(sweep, *sides)

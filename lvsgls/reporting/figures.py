@@ -68,7 +68,7 @@ def sweep_exhibits(sweeps: Sequence[Sweep], options: PlotOptions) -> Iterator[Ex
         ):
             yield _heat_maps(file_name("heat_map", sweep, sweeps), sweep, layout, options)
     measured = costs(sweeps[0]).filter(["dimension", "time"])
-    if is_wanted("cost", options) and len(measured.columns) and np.bincount(sweeps[0].data_sets).max() > 1:
+    if is_wanted("cost", options) and len(measured.columns) and sweeps[0].has_rivals:
         yield _costs(sweeps[0], measured, options)
 
 
@@ -246,15 +246,10 @@ def ablation_exhibits(
     for members in sweep.members():
         if len(own := comparisons[comparisons.index.isin(members)]):
             rows, against = ablation_rows(sweep, own, sweep.method_keys)
-            data = sweep.shown.describe(members[0], sweep.data_keys)
-            panels.append(
-                (
-                    rows,
-                    f"{data}, against {against}"
-                    if data and against
-                    else data or (against and f"Against {against}"),
-                )
-            )
+            title = sweep.shown.describe(members[0], sweep.data_keys)
+            if against:
+                title = f"{title}, against {against}" if title else f"Against {against}"
+            panels.append((rows, title))
     text = caption(sweep, f"Paired differences in {in_sentence(sweep.label)}, with 95% intervals")
     text += " Significant: Holm's p is under 0.05." * comparisons["p_holm"].notna().any().item()
     yield _forest(name, sweep, panels, options, text, comparisons.drop(columns="baseline"))

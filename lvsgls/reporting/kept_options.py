@@ -35,9 +35,7 @@ def with_kept_options(given: PlotOptions, folders: list[Path]) -> PlotOptions:
     moved = {key for place in (*PLACES, "average") for key in names_in(new.get(place))}
     kept = replace(kept, **{place: None for place in PLACES if moved & set(names_in(getattr(kept, place)))})
     kept.average = [name for name in names_in(kept.average) if name not in moved] or None
-    if isinstance(kept.names, dict) and new.get(
-        "names"
-    ):  # they add up, so that one can rename a thing at a time
+    if isinstance(kept.names, dict) and new.get("names"):  # so that one can rename a thing at a time
         new["names"] = kept.names | new["names"]
     return replace(kept, **{name: value if is_set(value) else None for name, value in new.items()})
 
@@ -59,20 +57,22 @@ def usable_options(
     records = results.filter(["record"]).groupby(group_numbers(results, [FINGERPRINT])).last()
     columns = {name: None for record in records.to_numpy().ravel() for name in data_columns(record)}
     usable = check_plot_options(kept, settings_rows(rows), typed, outcome_numbers(results), columns)
-    if usable.metric and "metric" not in typed:
-        try:
-            as_sweep(results, usable.metric)
-        except LvsglsError:
-            usable.metric = None
-    for name in usable.columns or () if "columns" not in typed else ():
-        try:
-            if name not in OTHER_COLUMNS:
-                as_sweep(results, name)
-        except LvsglsError:
-            usable.columns = None
+    if usable.metric and "metric" not in typed and not _gives(results, usable.metric):
+        usable.metric = None
+    metrics = [name for name in usable.columns or () if name not in OTHER_COLUMNS]
+    if "columns" not in typed and not all(_gives(results, name) for name in metrics):
+        usable.columns = None
     for name, value in vars(kept).items():
         if is_set(value) and getattr(usable, name) is None:
             notes.append(
                 f"The option {name}={value} of {OPTIONS} does not fit these results and is not used."
             )
     return usable
+
+
+def _gives(results: pd.DataFrame, metric: str) -> bool:
+    try:
+        as_sweep(results, metric)
+    except LvsglsError:
+        return False
+    return True

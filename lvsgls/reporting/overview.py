@@ -21,7 +21,7 @@ from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.markup import Table
 from lvsgls.reporting.names import Names, Shown, from_key, in_sentence
 from lvsgls.reporting.statistics import standing
-from lvsgls.reporting.sweeps import Sweep
+from lvsgls.reporting.sweeps import SIZES, Sweep
 from lvsgls.reporting.titles import TARGET
 from lvsgls.studies.metrics import CLASSIFICATION
 
@@ -58,8 +58,8 @@ def findings(
         found["Protocol"] += [*captions.protocol(sweep), *sweep.notes]
         if sweep.averaged:
             found["Protocol"].append(f"Averaged over {captions.averaged_words(sweep)}.")
-    if sweeps and sweeps[0].metric.study == CLASSIFICATION and np.bincount(sweeps[0].data_sets).max() > 1:
-        found["Best"].append("The best was picked on test images, so its score is optimistic.")
+    if sweeps and sweeps[0].metric.study == CLASSIFICATION and sweeps[0].has_rivals:
+        found["Best"].append(captions.PICKED)
     found["Failures"] = _failures(results, names)
     return {heading: list(dict.fromkeys(sentences)) for heading, sentences in found.items() if sentences}
 
@@ -68,13 +68,10 @@ def _best(sweep: Sweep, members: np.ndarray) -> str:
     best, digits = sweep.ranked(members)[0], sweep.metric.decimals
     low, high = sweep.intervals.loc[best, ["low", "high"]]
     score = number(sweep.summary["mean"][best], digits) + "%" * sweep.metric.is_percent
-    text = f"{sweep.describe(best)}, with {in_sentence(sweep.label.removesuffix(' (%)'))} {score}"
+    text = f"{sweep.describe(best)}, with {sweep.metric_words} {score}"
     text += "." if math.isnan(low) else f" (95% interval {span(low, high, digits)})."
-    if (level := np.count_nonzero(standing(sweep)[members]) - 1) > 0 and not set(sweep.axes) & {
-        "dataset.train",
-        "dataset.test",
-        "dataset.folds",
-    }:
+    level = np.count_nonzero(standing(sweep)[members]) - 1
+    if level > 0 and not set(sweep.axes) & set(SIZES):
         others = "The other" if len(members) == 2 else f"{level:,} of the other {len(members) - 1:,}"
         text += f" {others} {'are' if level > 1 else 'is'} not significantly worse."
     return text
@@ -83,15 +80,13 @@ def _best(sweep: Sweep, members: np.ndarray) -> str:
 def _effect(sweep: Sweep, row: dict[object, object], names_metric: bool) -> str:
     gap, low, high = (float(str(row[name])) for name in ("difference", "low", "high"))
     digits, unit = sweep.metric.decimals, " points" * sweep.metric.is_percent
-    metric = f" in {in_sentence(sweep.label.removesuffix(' (%)'))}" * (names_metric or not unit)
+    metric = f" in {sweep.metric_words}" * (names_metric or not unit)
     text = f"{row['setting']}: {row['best']} beats {row['worst']} by {number(gap, digits)}{unit}{metric}"
     if round(gap, digits) == 0:
         return f"{row['setting']}: no difference{metric}."
-    return (
-        f"{text}."
-        if math.isnan(low)
-        else f"{text} ({span(low, high, digits)}){', which may be chance' * (low <= 0)}."
-    )
+    if math.isnan(low):
+        return f"{text}."
+    return f"{text} ({span(low, high, digits)}){', which may be chance' * (low <= 0)}."
 
 
 def _failures(results: pd.DataFrame, names: Names) -> list[str]:
@@ -99,9 +94,7 @@ def _failures(results: pd.DataFrame, names: Names) -> list[str]:
     if failed.empty:
         return ["None."]
     shown = Shown(names, failed, swept_settings(results))
-    sentences = [
-        f"{len(failed):,} of {len(results):,} {'folds' if 'fold' in results else 'trials'} failed and are left out."
-    ]
+    sentences = [captions.failures_sentence(results)]
     causes = pd.Series(failed.get("error", ""), failed.index).fillna("").reset_index(drop=True)
     for cause, rows in list(causes.groupby(causes, sort=False).indices.items())[:3]:
         who = list(dict.fromkeys(shown.describe(row) for row in rows))

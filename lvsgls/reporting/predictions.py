@@ -117,7 +117,7 @@ def breakdown(
 def break_down(sweep: Sweep, by: Sequence[str], configurations: Iterable[int]) -> pd.DataFrame:
     """`breakdown` of some configurations of a sweep that is not averaged; indexed by configuration."""
     metric = sweep.metric
-    if metric.study != CLASSIFICATION or metric.measure is None:
+    if not metric.is_of_predictions:
         raise LvsglsError(f"{metric.name} is not computed from predictions, so it cannot be broken down.")
     if sweep.rows.get("record", pd.Series()).isna().all():
         raise LvsglsError(_NOTHING_SAVED.format("predictions"))

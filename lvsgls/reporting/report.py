@@ -2,26 +2,23 @@
 
 import base64
 import hashlib
-import io
 import json
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict
-from importlib.resources import files as resources
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
-from PIL import Image
 
-from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.paths import expanded
 from lvsgls.data.listing import some
-from lvsgls.reporting import latex, mistakes, overview, style, tables
+from lvsgls.reporting import latex, mistakes, overview, pages, style, tables
+from lvsgls.reporting.ablations import ablate
+from lvsgls.reporting.captions import data_notes
 from lvsgls.reporting.effects import effects
 from lvsgls.reporting.exhibits import MOST_DATA_SETS, Exhibit, file_name
 from lvsgls.reporting.figures import ablation_exhibits, importance_exhibits, sweep_exhibits
@@ -41,7 +38,6 @@ from lvsgls.reporting.predictions import break_down, own_columns, prediction_row
 from lvsgls.reporting.results import frame_bytes, load_results
 from lvsgls.reporting.runs import TESTED, numbers
 from lvsgls.reporting.saved import load_arrays
-from lvsgls.reporting.statistics import ablate
 from lvsgls.reporting.sweeps import Sweep, as_sweep, metrics_of
 from lvsgls.storage.files import atomic_path
 from lvsgls.storage.locks import locked
@@ -104,7 +100,7 @@ class _Report:
     def __init__(self, results: pd.DataFrame, options: PlotOptions, notes: list[str]) -> None:
         self.results, self.options, self.notes = results, options, notes
         self.names = ReadableNames(results, options.names, options.order)
-        notes[:0] = tables.data_notes(results, self.names)
+        notes[:0] = data_notes(results, self.names)
         metrics = [options.metric] if options.metric and metrics_of(results) else metrics_of(results)
         places = [getattr(options, place) for place in (*PLACES, "across")]
         self.sweeps = [as_sweep(results, metric, options.average, places, self.names) for metric in metrics]
@@ -120,7 +116,7 @@ class _Report:
         if (headline := HEADLINES[CLASSIFICATION]) not in metrics_of(self.results):
             return None
         first = self.sweeps[0]
-        if first.metric.study != CLASSIFICATION or first.metric.measure is None:
+        if not first.metric.is_of_predictions:
             return as_sweep(self.results, headline, names=self.names)
         return as_sweep(self.results, first.metric, names=self.names) if first.averaged else first
 
@@ -219,8 +215,9 @@ class _Report:
             paragraphs = (f"{heading}. {' '.join(sentences)}" for heading, sentences in findings.items())
             files[PAPER] = _bytes(latex.document(title, paragraphs, self.floats))
         listings = {
-            name: getattr(overview, f"{name}_table")(results, names)
-            for name in ("failure", "data", "settings")
+            "failure": overview.failure_table(results, names),
+            "data": overview.data_table(results, names),
+            "settings": overview.settings_table(results, names),
         }
         if any(sweep.summary["n"].nunique() > 1 for sweep in self.sweeps):
             self.notes.append("The configurations have different numbers of trials: see the column n.")
@@ -228,9 +225,9 @@ class _Report:
             self.notes.append(
                 f"Nothing in this report is called {some(unused)}, as plot.names or plot.order has it."
             )
-        script = _resource("report.js")
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-        page = environment.from_string(_resource("report.html.jinja")).render(
+        script = pages.resource("report.js")
+        page = pages.filled(
+            "report.html.jinja",
             title=title,
             findings=findings,
             notes=self.notes,
@@ -297,7 +294,7 @@ def _galleries(sweep: Sweep, reference: str | None, files: dict[str, bytes]) -> 
             name = gallery.name + f"_{number}" * (len(data_sets) > 1)
             files[f"tables/{name}.csv"] = frame_bytes(gallery.images.drop(columns="key"))
             images = gallery.images[:_PICTURES].assign(
-                picture=[*map(_jpeg, mistakes.pictures(sweep, gallery, _PICTURES))]
+                picture=[*map(pages.jpeg_text, mistakes.pictures(sweep, gallery, _PICTURES))]
             )
             for side in ("truth", "predicted"):
                 images[side] = [sweep.names.value("class", {"class": label}) for label in images[side]]
@@ -310,13 +307,6 @@ def _galleries(sweep: Sweep, reference: str | None, files: dict[str, bytes]) -> 
             }
 
 
-def _jpeg(picture: Array | None) -> str:
-    if picture is None:
-        return ""
-    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG", quality=88)
-    return base64.b64encode(file.getvalue()).decode()
-
-
 def _predictions(sweep: Sweep, which: str | None, notes: list[str]) -> pd.DataFrame:
     rows = sweep.rows[: 0 if which == "none" else None]
     best = rows[rows["configuration"].isin(sweep.best())]
@@ -327,10 +317,6 @@ def _predictions(sweep: Sweep, which: str | None, notes: list[str]) -> pd.DataFr
             f"{PREDICTIONS} holds only each data set's best configuration. plot.predictions=all gives all."
         )
     return predictions
-
-
-def _resource(name: str) -> str:
-    return resources("lvsgls.reporting").joinpath(name).read_text("utf-8")
 
 
 def _bytes(text: str) -> bytes:

@@ -15,7 +15,7 @@ from lvsgls.reporting.columns import FINGERPRINT, outcome_place, setting_place
 from lvsgls.reporting.output import RESULTS, SUPERSEDED, publish
 from lvsgls.reporting.results_file import read_results_file
 from lvsgls.reporting.saved import load_arrays
-from lvsgls.reporting.spreadsheet import csv_bytes, write_csv
+from lvsgls.reporting.spreadsheet import csv_bytes
 from lvsgls.storage.locks import locked
 from lvsgls.studies.metrics import OUTCOME_GROUPS, trial_metrics
 from lvsgls.studies.naming import GROUPS, typed
@@ -89,18 +89,10 @@ def _has_others(path: Path, trials: set[tuple[str, ...]], coming: bytes | None) 
     return any(row["status"] == "ok" and _trial_name(row) not in trials for row in rows)
 
 
-def _cells(frame: pd.DataFrame) -> list[list[Any]]:
-    return [list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy().tolist()]
-
-
 def frame_bytes(frame: pd.DataFrame) -> bytes:
     """A table as spreadsheet-safe CSV."""
-    return csv_bytes(_cells(frame))
-
-
-def write_frame(path: Path, frame: pd.DataFrame) -> None:
-    """Write a table as spreadsheet-safe CSV."""
-    write_csv(path, _cells(frame))
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    return csv_bytes([list(frame.columns), *cells])
 
 
 def _read_folder(folder: Path) -> tuple[list[str], list[dict[str, Any]]]:

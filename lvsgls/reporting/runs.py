@@ -12,7 +12,7 @@ from lvsgls.reporting.axes import group_numbers
 from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.intervals import Evidence, average, evidence_of
 from lvsgls.reporting.saved import load_arrays, needed_by, units_of
-from lvsgls.studies.metrics import CLASSIFICATION, METRICS, Metric
+from lvsgls.studies.metrics import METRICS, Metric
 
 TESTED, TRAINED = "count.test_images", "count.train_images"
 Trial = tuple[int, ...]  # the runs that it averages; as a rule, one
@@ -42,7 +42,7 @@ def pool_folds(rows: pd.DataFrame, metric: Metric) -> pd.DataFrame:
         name
         for name in rows.select_dtypes("number").dropna(axis=1, how="all")
         if name.startswith(("paper.", "time.", "count."))
-        or (name in METRICS and (METRICS[name].measure is None or METRICS[name].study != CLASSIFICATION))
+        or (name in METRICS and not METRICS[name].is_of_predictions)
     ]
     values = rows[carried].astype(float).assign(**{metric.name: numbers(rows, metric.name)})
     groups = values.groupby(rows["run"])
@@ -123,9 +123,8 @@ class EvidenceReader:
         if not math.isclose(evidence.value, self.scores[run], abs_tol=1e-6):  # the column has been changed
             return None
         # The runs of one split share one array of units, which halves the memory.
-        return replace(
-            evidence, units=self._units.setdefault(evidence.units.tobytes(), evidence.units)
-        ), by_name
+        units = self._units.setdefault(evidence.units.tobytes(), evidence.units)
+        return replace(evidence, units=units), by_name
 
 
 def has_given_split(rows: pd.DataFrame) -> pd.Series:

@@ -13,7 +13,7 @@ from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting.axes import group_numbers, settings_of, settings_rows, succeeded, swept_settings
 from lvsgls.reporting.columns import FINGERPRINT
 from lvsgls.reporting.intervals import PairedDifference, corrected_t_test, score_interval
-from lvsgls.reporting.names import Names, ReadableNames, Shown
+from lvsgls.reporting.names import Names, ReadableNames, Shown, in_sentence
 from lvsgls.reporting.options import Renames, names_in
 from lvsgls.reporting.runs import (
     TESTED,
@@ -32,7 +32,7 @@ from lvsgls.studies.naming import GROUPS
 IMAGES, TRIALS, NOWHERE = "images", "trials", "none"
 SIZES = ("dataset.train", "dataset.test", "dataset.folds")
 _TYPED = Names()
-UNLIKE = "cannot be compared: they share no value of"  # in a note
+_UNLIKE = "cannot be compared: they share no value of"  # in a note
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,21 @@ class Sweep:
     def label(self) -> str:
         """The metric's name, with its unit."""
         return self.names.metric(self.metric)
+
+    @property
+    def metric_words(self) -> str:
+        """The metric's name inside a sentence, without its unit."""
+        return in_sentence(self.label.removesuffix(" (%)"))
+
+    @property
+    def incomparable(self) -> str | None:
+        """Why its averages cannot be compared, if they cannot."""
+        return next((note for note in self.notes if _UNLIKE in note), None)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether some data set has several configurations."""
+        return bool(np.bincount(self.data_sets).max() > 1)
 
     @cached_property
     def shown(self) -> Shown:
@@ -81,6 +96,10 @@ class Sweep:
         """The configurations in the order in which they are shown, one data set after another."""
         return np.argsort(self.shown.groups([*self.data_keys, *self.shown.keys]), kind="stable")
 
+    def in_order(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows that are indexed by configuration, in the order in which those are shown."""
+        return rows.iloc[np.argsort(np.argsort(self.order)[rows.index], kind="stable")]
+
     def members(self) -> list[Array]:
         """Each data set's configurations, in the order in which they are shown."""
         data_sets = self.data_sets[self.order]
@@ -88,10 +107,9 @@ class Sweep:
 
     def ranked(self, configurations: Array) -> Array:
         """These configurations, the best first."""
-        means = self.summary["mean"].to_numpy()[np.sort(configurations)]
-        return np.sort(configurations)[
-            np.argsort(means if self.metric.lower_is_better else -means, kind="stable")
-        ]
+        numbered = np.sort(configurations)
+        means = self.summary["mean"].to_numpy()[numbered]
+        return numbered[np.argsort(means if self.metric.lower_is_better else -means, kind="stable")]
 
     @cached_property
     def settings(self) -> pd.DataFrame:
@@ -336,7 +354,7 @@ def _with_shared_values(
         if not has_shared.all():
             if failures["configuration"].isin(configurations[~has_shared]).any():
                 notes.append(
-                    f"After failures, the configurations {UNLIKE} {', '.join(map(names.setting, keys))}."
+                    f"After failures, the configurations {_UNLIKE} {', '.join(map(names.setting, keys))}."
                 )
             else:
                 notes.append(

@@ -1,4 +1,4 @@
-"""The tables of scores: for a paper, with readable names, and for a terminal, with settings as they are typed."""
+"""The tables of scores, differences and times."""
 
 import math
 import re
@@ -11,85 +11,26 @@ import pandas as pd
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.reporting import captions
-from lvsgls.reporting.axes import NOT_APPLICABLE, group_numbers, settings_rows, succeeded
-from lvsgls.reporting.captions import basis_sentences, caption, number, span, spread_phrase
+from lvsgls.reporting.ablations import unaveraged
+from lvsgls.reporting.axes import NOT_APPLICABLE, group_numbers
+from lvsgls.reporting.captions import INTERVAL, basis_sentences, caption, number, span, spread_phrase
 from lvsgls.reporting.columns import COMPUTING_TIMES
-from lvsgls.reporting.intervals import evidence_of, score_interval
 from lvsgls.reporting.latex import NOTE_MARKS
-from lvsgls.reporting.markup import Table, printable
-from lvsgls.reporting.names import Names, Shown, in_sentence
+from lvsgls.reporting.markup import Table
+from lvsgls.reporting.names import Shown, in_sentence
 from lvsgls.reporting.options import Renames, names_in, parsed
-from lvsgls.reporting.statistics import BEST, standing, unaveraged
-from lvsgls.reporting.sweeps import IMAGES, Sweep, as_sweep, metrics_of, readable_sweep
+from lvsgls.reporting.statistics import BEST, standing
+from lvsgls.reporting.sweeps import IMAGES, Sweep, as_sweep, readable_sweep
 from lvsgls.reporting.titles import TARGET, part_kind
-from lvsgls.studies.metrics import CLASSIFICATION, METRICS, MetricLike, trial_metrics
-from lvsgls.studies.naming import GROUPS
-from lvsgls.studies.predictions import Arrays
+from lvsgls.studies.metrics import METRICS, MetricLike
 
 Column = tuple[str, list[str]]  # a heading and the cells below it
 
-_INTERVAL = "95% interval"
-_PICKED = "was picked on test images, so its score is optimistic"
 _TIMES = {
     "Extract (s)": ["learn_encoder", "extract"],
     "Learn (s)": ["choose", "reduce", "fit"],
     "Classify (s)": ["predict"],
 }
-
-
-def summary_text(
-    results: pd.DataFrame, average: Sequence[str] | None = None, metric: MetricLike | None = None
-) -> str:
-    """The table that ends a run, of `metric` or else of each study's own, then the data's notes."""
-    if results.empty:
-        return "No results."
-    parts = []
-    for shown in [metric] if metric and metrics_of(results) else metrics_of(results):
-        table = _terminal_table(as_sweep(results, shown, average))
-        parts.append(f"{printable(table.caption)}\n\n{table.text()}")
-    notes = data_notes(results)
-    if failed := int((~succeeded(results)).sum()):
-        notes.append(
-            f"{failed} of {len(results)} {'folds' if 'fold' in results else 'trials'} failed and are left out."
-        )
-    if notes:
-        parts.append("\n".join(f"Note: {printable(note)}" for note in notes))
-    return _for_terminal("\n\n".join(parts))
-
-
-def score_text(arrays: Arrays) -> str:
-    """Each metric of one model's predictions, with the interval that its test images allow."""
-    rows = []
-    for name, value in trial_metrics(arrays).items():
-        metric = METRICS[name]
-        low, high = score_interval(metric, [evidence_of(metric, arrays, arrays["units"])])
-        rows.append([metric.label, number(value, metric.decimals), span(low, high, metric.decimals)])
-    return _for_terminal(Table("", [f"{len(arrays['truth']):,} images", "score", _INTERVAL], rows, 1).text())
-
-
-def _for_terminal(text: str) -> str:
-    return text.replace("\N{MINUS SIGN}", "-").replace(NOT_APPLICABLE, "-")
-
-
-def _terminal_table(sweep: Sweep) -> Table:
-    chosen = [sweep.metric.name, "interval", "n", "paper", "paper_difference", "random", "dimension"]
-    table = summary_table(
-        sweep,
-        [name for name in dict.fromkeys(chosen) if name != "dimension" or name in sweep.summary],
-        is_final=False,
-    )
-    table.header[table.text_columns + 1 :] = map(in_sentence, table.header[table.text_columns + 1 :])
-    shared = captions.shared_parts(sweep, GROUPS)
-    sentences = [
-        f"{sweep.label}, {spread_phrase(sweep)}{f'; {shared}' * bool(shared)}.",
-        *captions.caveats(sweep),
-    ]
-    if np.bincount(sweep.data_sets).max() > 1 and _is_tested(sweep):
-        sentences.append(
-            f"The best row {_PICKED.replace('was', 'would be')}; select=KEY chooses by validation."
-        )
-    table.caption = " ".join(sentences + basis_sentences(sweep, set(sweep.intervals["basis"]) - {IMAGES}))
-    return table
 
 
 def results_table(
@@ -146,10 +87,6 @@ def results_table(
     return comparison_table(sweep, keys, digits)
 
 
-def _is_tested(sweep: Sweep) -> bool:
-    return sweep.metric.study == CLASSIFICATION and sweep.metric.measure is not None
-
-
 def _mark(table: Table, sweep: Sweep, standings: dict[tuple[int, int], int]) -> None:
     """Set the cells of the best, and of those that are level with it, in bold."""
     table.bold = {cell for cell, mark in standings.items() if mark}
@@ -158,7 +95,8 @@ def _mark(table: Table, sweep: Sweep, standings: dict[tuple[int, int], int]) -> 
     if table.bold:
         which = "the best (underlined)" if table.underlined else "the best"
         table.caption += f" Bold: {which}, and any not significantly worse (paired test, p ≥ 0.05)."
-        table.caption += f" The best {_PICKED}." * _is_tested(sweep)
+        if sweep.metric.is_of_predictions:
+            table.caption += f" {captions.PICKED}"
 
 
 def _setting_columns(
@@ -256,30 +194,23 @@ def _scored_by(metric: str, sweep: Sweep, results: pd.DataFrame | None) -> tuple
     keys = [key for key in sweep.axes if key in other.axes]
     codes = group_numbers(pd.concat([sweep.settings[keys], other.settings[keys]]), keys)
     own, theirs = codes[: len(sweep.order)], pd.Series(codes[len(sweep.order) :]).drop_duplicates(keep=False)
-    return other, pd.Series(theirs.index, theirs.to_numpy()).reindex(
-        own[sweep.order], fill_value=-1
-    ).to_numpy()
+    numbers = pd.Series(theirs.index, theirs.to_numpy())
+    return other, numbers.reindex(own[sweep.order], fill_value=-1).to_numpy()
 
 
 def _interval_column(sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
     ends = sweep.intervals.reindex(summary.index)[["low", "high"]]
-    return (
-        [(_INTERVAL, [span(low, high, digits) for low, high in ends.to_numpy()])]
-        if ends["low"].notna().any()
-        else []
-    )
+    if ends["low"].isna().all():
+        return []
+    return [(INTERVAL, [span(low, high, digits) for low, high in ends.to_numpy()])]
 
 
 def _paper_column(is_difference: bool, sweep: Sweep, summary: pd.DataFrame, digits: int) -> list[Column]:
     if (paper := f"paper.{sweep.metric.name}") not in summary:
         return []
     if is_difference:
-        return [
-            (
-                "Ours \N{MINUS SIGN} paper's",
-                [number(gap, digits, "+") for gap in summary["mean"] - summary[paper]],
-            )
-        ]
+        gaps = summary["mean"] - summary[paper]
+        return [("Ours \N{MINUS SIGN} paper's", [number(gap, digits, "+") for gap in gaps])]
     return [("Paper's", _mean_sd(summary[paper], summary.reindex(columns=["paper.sd"])["paper.sd"], None))]
 
 
@@ -319,10 +250,8 @@ def comparison_table(sweep: Sweep, across: Sequence[str], digits: int | None = N
         cells[columns[configuration], rows[configuration]] += f" ({failed[configuration]} failed)"
     headings = [shown.describe(first, across) or "Not used" for first in firsts]
     blocks = shown.groups(down[:1])[row_firsts] if len(down) > 1 else None
-    text, figures = (
-        caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}"),
-        zip(headings, cells.tolist(), strict=True),
-    )
+    text = caption(sweep, f"{sweep.label}, {spread_phrase(sweep)}")
+    figures = zip(headings, cells.tolist(), strict=True)
     table = _table(text, _setting_columns(shown, row_firsts, down), list(figures), blocks)
     places = zip(rows.tolist(), (len(down) + columns).tolist(), strict=True)
     _mark(table, sweep, dict(zip(places, standing(sweep), strict=True)))
@@ -351,9 +280,9 @@ def timings_table(sweep: Sweep) -> Table | None:
 
 
 def ablation_table(sweep: Sweep, comparisons: pd.DataFrame, digits: int | None = None) -> Table:
-    """The rows of `statistics.ablate`, with differences in bold where Holm's p is under 0.05."""
+    """The rows of `ablations.ablate`, with differences in bold where Holm's p is under 0.05."""
     digits = sweep.metric.decimals + 1 if digits is None else digits
-    rows = comparisons.iloc[np.argsort(np.argsort(sweep.order)[comparisons.index], kind="stable")]
+    rows = sweep.in_order(comparisons)
     settings, marks, against = unaveraged(sweep, sweep.shown.rows), dict[str, str](), []
     for own, base in zip(rows.index, rows["baseline"], strict=True):
         if also := _other_changes(sweep, settings[own], settings[base]):
@@ -364,7 +293,7 @@ def ablation_table(sweep: Sweep, comparisons: pd.DataFrame, digits: int | None =
     texts = [*_setting_columns(sweep.shown, rows.index.to_numpy()), ("Against", against)]
     figures = [
         ("Difference", [number(value, digits, "+") for value in rows["difference"]]),
-        (_INTERVAL, [span(low, high, digits, "+") for low, high in rows[["low", "high"]].to_numpy()]),
+        (INTERVAL, [span(low, high, digits, "+") for low, high in rows[["low", "high"]].to_numpy()]),
     ]
     if rows["n"].nunique() > 1 or rows["failed"].any():
         figures.append(("Pairs", [str(n) for n in rows["n"]]))
@@ -388,14 +317,9 @@ def _other_changes(sweep: Sweep, own: dict[str, object], base: dict[str, object]
     """The settings beside the swept ones that differ, from the baseline's value to the other's."""
     names, changes = sweep.names, []
     for key in dict.fromkeys([*own, *base]):
-        if (
-            own.get(key) == base.get(key)
-            or key.endswith(TARGET)
-            or key.startswith("data.")
-            or key == "revision"
-        ):
-            continue
-        if key in sweep.axes or names.shown_as(key) in sweep.shown.keys or key == "label":
+        is_provenance = key.endswith(TARGET) or key.startswith("data.") or key == "revision"
+        is_shown = key in sweep.axes or names.shown_as(key) in sweep.shown.keys or key == "label"
+        if own.get(key) == base.get(key) or is_provenance or is_shown:
             continue
         owner = key.rpartition(".")[0]
         if key in own and key in base:
@@ -412,13 +336,13 @@ def _other_changes(sweep: Sweep, own: dict[str, object], base: dict[str, object]
 
 def breakdown_table(sweep: Sweep, parts: pd.DataFrame, by: str, digits: int | None = None) -> Table:
     """The rows of `predictions.break_down`."""
-    parts = parts.iloc[np.argsort(np.argsort(sweep.order)[parts.index], kind="stable")]
+    parts = sweep.in_order(parts)
     digits, title = _digits(sweep, digits), sweep.names.setting(by)
     values = [sweep.names.value(by, {by: value}) for value in parts.iloc[:, len(sweep.axes)]]
     texts = [*_setting_columns(sweep.shown, parts.index.to_numpy()), (title, values)]
     figures = [
         (sweep.label, _mean_sd(parts["mean"], parts["sd"], digits)),
-        (_INTERVAL, [span(low, high, digits) for low, high in parts[["low", "high"]].to_numpy()]),
+        (INTERVAL, [span(low, high, digits) for low, high in parts[["low", "high"]].to_numpy()]),
         ("Images", [number(value, 0) for value in parts["images"]]),
         *[("n", [str(n) for n in parts["n"]])] * (parts["n"].nunique() > 1),
     ]
@@ -463,19 +387,3 @@ def _reduction_columns(sweep: Sweep) -> list[Column]:
             ]
             columns.append((heading, cells))
     return columns
-
-
-def data_notes(results: pd.DataFrame, names: Names | None = None) -> list[str]:
-    """What the runs noted about their data, each sentence once; led by its data set if there are several."""
-    if "data.notes" not in results:
-        return []
-    noted = results[~results.filter(["dataset", "dataset.root", "data.notes"]).duplicated()]
-    data_sets = [
-        (names or Names()).value("dataset", row) if "dataset" in row else "" for row in settings_rows(noted)
-    ]
-    notes = (
-        f"{data_set}: {note}" if len(set(data_sets)) > 1 else note
-        for data_set, text in zip(data_sets, noted["data.notes"].fillna(""), strict=True)
-        for note in text.splitlines()
-    )
-    return list(dict.fromkeys(notes))

@@ -7,10 +7,9 @@ from importlib import import_module
 from lvsgls.core import registry
 from lvsgls.core.settings import About, about
 from lvsgls.reporting.columns import FINGERPRINT
-from lvsgls.studies.naming import Settings
+from lvsgls.studies.naming import INNER_DESCRIPTORS, Settings
 
 TARGET = "._target_"  # ends the column that says where a user's code is
-_INNER = ("base", "first", "second")  # the settings that hold another descriptor
 _COLUMNS = {
     "study": About("Study", values={"accuracy": "Classification", "ratio": "Distance ratio"}),
     "select": About("Chosen by validation"),
@@ -34,7 +33,7 @@ def part_kind(key: str) -> str | None:
     last = key.rpartition(".")[2]
     if last in registry.KINDS and (last == key or key.startswith("channels.")):
         return last
-    return "descriptor" if last in _INNER and "descriptor." in key else None
+    return "descriptor" if last in INNER_DESCRIPTORS and "descriptor." in key else None
 
 
 @cache

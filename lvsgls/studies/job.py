@@ -1,24 +1,18 @@
 """A job: one configuration, from which any process can make a data set and a model."""
 
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import isinf
 from typing import Annotated, Any
 
-from lvsgls.core.arrays import Array, mismatch
 from lvsgls.core.digests import digest_values
-from lvsgls.core.errors import LvsglsError
-from lvsgls.core.fingerprints import fingerprint
-from lvsgls.core.references import is_reference, load, sources_of
 from lvsgls.core.settings import Auto, Between, Natural, NonNegative, check_settings, setting
 from lvsgls.data.dataset import Dataset
 from lvsgls.data.settings import DatasetSettings
-from lvsgls.descriptors.custom import Custom
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.storage.scratch import Scratch
 from lvsgls.studies.part import Part
+from lvsgls.studies.provenance import Provenance
 from lvsgls.studies.record_migrations import fusion_inputs
 
 # The data set's other settings are recorded only where they are set, for most runs have no use for them.
@@ -41,6 +35,15 @@ class RatioSettings:
 
     images: Annotated[int, Between(1, 10**6)] = setting(1000, "Images searched")
     queries: Annotated[int, Between(1, 10**6)] = setting(1000, "Query regions")
+
+
+def named_parts(channels: Sequence[tuple[Part, Part]], classifier: Part) -> dict[str, Part]:
+    """Every part, by the prefix of its settings."""
+    parts: dict[str, Part] = {}
+    for index, channel in enumerate(channels):
+        prefix = f"channels.{index}." if len(channels) > 1 else ""
+        parts |= {prefix + part.kind: part for part in channel}
+    return parts | {"classifier": classifier}
 
 
 @dataclass(eq=False)
@@ -69,11 +72,7 @@ class Job:
         return self.selection.jobs if self.selection else [self]
 
     def named_parts(self) -> dict[str, Part]:
-        """Every part, by the prefix of its settings."""
-        parts: dict[str, Part] = {}
-        for index, channel in enumerate(self.channels):
-            parts |= {f"channels.{index}." * (len(self.channels) > 1) + part.kind: part for part in channel}
-        return parts | {"classifier": self.classifier}
+        return named_parts(self.channels, self.classifier)
 
     def parts(self) -> list[Part]:
         """All that may run, inner ones too."""
@@ -183,104 +182,28 @@ class Job:
     def random_state(self, trial: int) -> int:
         return int(digest_values(self.seed, trial)[:8], 16)
 
-    def _components(self) -> list[tuple[Part, Any]]:
-        return [(part, part.build()) for part in self.parts() if part.kind != "distance"]
-
-    def _resources(self) -> dict[str, str]:
-        descriptors = (part.build() for part in self.parts() if part.kind == "descriptor")
-        return {name: digest for each in descriptors for name, digest in each.resources().items()}
-
     @cached_property
-    def _facts(self) -> "_Facts":
-        """As the sweep found them. They go to a worker with the job, whose processor may round otherwise."""
+    def provenance(self) -> Provenance:
         for job in self.candidates():
-            job.model().unfitted_parts()
-        components, outside = (
-            self._components(),
-            {k: v for part in self.parts() for k, v in part.outside_code().items()},
-        )
-        inputs = {
-            f"algorithm {each.name}": str(each.version)
-            for _, each in components
-            if each.is_built_in() and each.name
-        }
-        inputs |= {name: _code_digest(code) for name, code in outside.items()}
-        inputs |= self._resources()
+            job.model().unfitted_parts()  # refuses invalid settings before any code is tried
+        provenance = Provenance(self.parts())
         for job in self.candidates():
-            inputs |= fusion_inputs(job.all_settings(with_idle=False))
-        signatures = {}
-        for part, each in components:
-            if part.kind == "descriptor" and (output := each.output_digest()):
-                name = _output_name(part, each)
-                inputs[name], signatures[name] = (
-                    digest_values(output, _source_digests(part)),
-                    each.signature(),
-                )
-        return _Facts(
-            inputs,
-            signatures,
-            reads_arrays=any(getattr(each, "reads_arrays", False) for _, each in components),
-            is_random=any(each.is_random() for _, each in components)
-            or bool(self.selection and self.selection.budget),
-        )
+            provenance.inputs |= fusion_inputs(job.all_settings(with_idle=False))
+        return provenance
 
     @property
     def reads_arrays(self) -> bool:
         """Whether some part takes saved descriptors, and not images."""
-        return self._facts.reads_arrays
+        return self.provenance.reads_arrays
 
     @property
     def is_random(self) -> bool:
         """Whether two trials on one split can differ."""
-        return self._facts.is_random
+        return self.provenance.is_random or bool(self.selection and self.selection.budget)
 
     def inputs(self, dataset: Dataset) -> dict[str, str]:
         """The fingerprints of the data and code that its results come from."""
-        inputs = {f"data {dataset.identity}": dataset.fingerprint} | self._facts.inputs
+        inputs = {f"data {dataset.identity}": dataset.fingerprint} | self.provenance.inputs
         if self.reads_arrays and dataset.arrays_fingerprint:
             inputs[f"arrays {dataset.identity}"] = dataset.arrays_fingerprint
         return inputs | (self.selection.inputs if self.selection else {})
-
-    def check_code(self) -> None:
-        """Refuse to run other code of the user's than `inputs` stands for."""
-        for part in self.parts():
-            for name, code in part.outside_code().items():
-                if is_reference(code) and _code_digest(code) != self._facts.inputs[name]:
-                    files = ", ".join(map(str, sources_of(load(code)) or [code]))
-                    raise LvsglsError(f"The code in {files} has changed since the sweep began. Run it again.")
-        for name, digest in self._resources().items():
-            if digest != self._facts.inputs[name]:
-                raise LvsglsError(f"The {name} changed since the sweep began. Run it again.")
-        for part, each in self._components() if self._facts.signatures else ():
-            is_probed = part.kind == "descriptor" and each.output_digest()
-            if is_probed and isinf(
-                mismatch(each.signature(), self._facts.signatures[_output_name(part, each)])
-            ):
-                raise LvsglsError(
-                    f"The output of {part.name} has changed since the sweep began. Run it again."
-                )
-
-
-@dataclass
-class _Facts:
-    inputs: dict[str, str]
-    signatures: dict[str, Array]
-    reads_arrays: bool
-    is_random: bool
-
-
-def _code_digest(code: Any) -> str:
-    """Code that cannot be known counts as new every time."""
-    return fingerprint(load(code) if is_reference(code) else code) or uuid.uuid4().hex
-
-
-def _source_digests(part: Part) -> list[str]:
-    references = filter(is_reference, part.outside_code().values())
-    return [digest for code in references for digest in (sources_of(load(code)) or {}).values()]
-
-
-def _output_name(part: Part, descriptor: Any) -> str:
-    place = next(iter(part.outside_code())).removeprefix("code ")
-    is_plain = isinstance(descriptor, Custom) and not part.target
-    settings = [part.flat("d").get("d.arguments"), descriptor.color] if is_plain else [part.flat("d", True)]
-    return f"function {place} {digest_values(*settings)[:8]}"

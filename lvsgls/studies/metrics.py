@@ -48,6 +48,11 @@ class Metric:
         return not self.needs_scores or "log_odds" in arrays or len(arrays["classes"]) == 2
 
     @property
+    def is_of_predictions(self) -> bool:
+        """Whether it is computed from the classes that were predicted for test images."""
+        return self.study == CLASSIFICATION and self.measure is not None
+
+    @property
     def label(self) -> str:
         """The title with its unit, for an axis or a column."""
         return f"{self.title} (%)" if self.is_percent else self.title

@@ -11,6 +11,8 @@ from lvsgls.core.arrays import Array
 Settings = Mapping[str, Any]
 
 GROUPS = ("dataset", "descriptor", "encoder", "classifier")
+INNER_DESCRIPTORS = ("base", "first", "second")  # the settings that hold another descriptor
+INNER_PARTS = (*INNER_DESCRIPTORS, "metric")
 
 
 def typed(value: Any) -> str:
@@ -42,7 +44,7 @@ def telling_apart(
     """A small set of settings that tells all rows apart. A setting's codes are 0 where it does not apply.
 
     Many settings vary only because their defaults follow from others. So after `first`, the label and the
-    names of the components are tried, then come those in `then`, then whichever setting separates most.
+    names of the parts, inner ones too, are tried. Then come those in `then`, then whichever setting separates most.
     """
     varying = [name for name, column in codes.items() if len(column) and np.ptp(column)]
 
@@ -50,7 +52,8 @@ def telling_apart(
         return int(combine(codes[name] for name in names).max(initial=0)) + 1
 
     chosen = [name for name in dict.fromkeys(["dataset", *first]) if name in varying]
-    for name in ("study", "label", *GROUPS):
+    inner = [name for name in varying if "descriptor." in name and name.rpartition(".")[2] in INNER_PARTS]
+    for name in ("study", "label", *GROUPS, *inner):
         if name in varying and count([*chosen, name]) > count(chosen):
             chosen.append(name)
     chosen += [name for name in then if name in varying]

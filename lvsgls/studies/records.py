@@ -46,22 +46,15 @@ class Record:
     versions: dict[str, str] = field(default_factory=dict)
     fold: int | str | None = None  # its number, or the name of the left-out group or the user's own fold
     format: int = FORMAT
-    location: Path | None = field(
-        default=None, compare=False
-    )  # its file; the details differ only in the suffix
+    location: Path | None = field(default=None, compare=False)  # its file; the details lie beside it
 
     def path(self, output: Path, job: str | None = None) -> Path:
         """Where a new record goes. `job` names a folder that an earlier release made for its settings."""
-        fold = (
-            self.fold if isinstance(self.fold, int) else digest_values(self.fold)[:8]
-        )  # a name may be any text
-        trial = f"trial-{self.trial}" + f"-fold-{fold}" * (self.fold is not None)
-        return (
-            output
-            / "jobs"
-            / (job or job_name(self.settings))
-            / f"{trial}-{digest_values(self.inputs)[:8]}.json"
-        )
+        name = f"trial-{self.trial}"
+        if self.fold is not None:  # a fold's name may be any text
+            name += f"-fold-{self.fold if isinstance(self.fold, int) else digest_values(self.fold)[:8]}"
+        folder = output / "jobs" / (job or job_name(self.settings))
+        return folder / f"{name}-{digest_values(self.inputs)[:8]}.json"
 
 
 def job_name(settings: Mapping[str, Any]) -> str:
@@ -88,18 +81,6 @@ def read_record(path: Path) -> Record | None:
     except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
     raise LvsglsError(f"{path} has result format {fields['format']}: it needs a newer lvsgls.")
-
-
-def read_details(output: Path, record: Record) -> dict[str, Array]:
-    """A record's arrays; empty if it has none, or they are damaged."""
-    try:
-        with (
-            (record.location or record.path(output)).with_suffix(".npz").open("rb") as file,
-            np.load(file) as arrays,
-        ):
-            return dict(arrays)
-    except Exception:  # NumPy, zipfile and zlib raise many types on damaged files
-        return {}
 
 
 def _present_inputs(output: Path) -> dict[str, str]:

@@ -26,11 +26,8 @@ def scored(
     Of a set with a given split, only the test side counts. Training images, their copies and the images of
     their groups are left out.
     """
-    known, rows, notes = (
-        list(map(str, model.classes_)),
-        distinct_images(dataset),
-        list(dataset.summary["notes"]),
-    )
+    known, notes = list(map(str, model.classes_)), list(dataset.summary["notes"])
+    rows = distinct_images(dataset)
     matched = matched_classes(dataset.classes, known, settings.match_case)
     if respelled := [f"{a!r} is {b!r}" for a, b in zip(dataset.classes, matched, strict=True) if a != b]:
         notes.append(f"The model spells some classes otherwise: {some(respelled, 3)}.")

@@ -113,13 +113,8 @@ class Selection:
             score = sign * metric(prediction_arrays(dataset, rows, classes, probabilities))
             truth = classes == np.array(dataset.classes)[dataset.labels[rows], None]
             if np.isfinite(score):
-                tried.append(
-                    (
-                        (round(score, 9), np.log((probabilities * truth).sum(axis=1) + 1e-6).mean()),
-                        job,
-                        choice,
-                    )
-                )
+                likelihood = np.log((probabilities * truth).sum(axis=1) + 1e-6).mean()
+                tried.append(((round(score, 9), likelihood), job, choice))
             return score
 
         if self.budget:

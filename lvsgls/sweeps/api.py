@@ -1,6 +1,5 @@
 """The sweep, for Python and for the command line."""
 
-import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,10 +7,9 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from lvsgls.config.configs import opened
-from lvsgls.config.overrides import is_hydras
 from lvsgls.config.plan import make_plan
 from lvsgls.core.errors import LvsglsError
-from lvsgls.sweeps.engine import Sweep
+from lvsgls.sweeps.engine import PlannedSweep
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,16 +22,10 @@ def planned(
     config_dir: str | None = None,
     is_multirun: bool = False,
     verbose: bool = True,
-) -> Iterator[Sweep]:
+) -> Iterator[PlannedSweep]:
     """The sweep that these overrides ask for. Hydra stays open inside the block, for its launchers."""
-
-    def tell(line: str) -> None:
-        if verbose:
-            print(line, file=sys.stderr, flush=True)
-
-    with opened(list(filter(is_hydras, overrides)), config_dir) as configs:
-        plan = make_plan([each for each in overrides if not is_hydras(each)], configs, settings, is_multirun)
-        yield Sweep(plan, tell, verbose)
+    with opened(overrides, config_dir) as configs:
+        yield PlannedSweep(make_plan(overrides, configs, settings, is_multirun), verbose)
 
 
 def sweep(
@@ -78,21 +70,21 @@ def sweep(
     words = [word for word in overrides if word not in ("-m", "--multirun")]
     with planned(
         words, settings, fspath(config_dir) if config_dir else None, len(words) < len(overrides), verbose
-    ) as job:
-        needs = job.check()
-        if job.plan.options.dry_run:
+    ) as work:
+        needs = work.check()
+        if work.plan.options.dry_run:
             import pandas as pd
 
-            job.check_budgets(needs)
+            work.check_budgets(needs)
             return pd.DataFrame(
                 need.job.settings()
                 | {"trials_to_run": need.missing, "memory_gb": need.budget and need.budget.memory / 1e9}
                 for need in needs
             )
-        finished = job.run(needs)
-        if page := job.report(finished):
-            job.tell(f"Report: {page}")
+        finished = work.run(needs)
+        if page := work.report(finished):
+            work.tell(f"Report: {page}")
     for failure in finished.failures:
         warnings.warn(failure, stacklevel=2)
-    finished.results.attrs["output"] = str(job.output)
+    finished.results.attrs["output"] = str(work.output)
     return finished.results

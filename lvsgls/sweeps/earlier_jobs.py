@@ -1,7 +1,6 @@
 """Continuing a job that a result folder of format 1 began, under settings that are spelled otherwise today."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,41 +16,29 @@ class Home(NamedTuple):
     inputs: dict[str, str]
 
 
-class EarlierJobs:
-    def __init__(self, output: Path) -> None:
-        self.output = output
+def earlier_jobs(output: Path) -> dict[str, Record]:
+    """A record of each job's folder that is not named by its settings as they read today."""
+    found = {}
+    for folder in sorted(output.glob("jobs/*")):
+        path = next(folder.glob("trial-*.json"), None)
+        if path and (record := read_record(path)) and folder.name != job_name(record.settings):
+            found[folder.name] = record
+    return found
 
-    @cached_property
-    def _records(self) -> dict[str, Record]:
-        """One of each folder that is not named by its settings as they read today."""
-        firsts = {
-            folder.name: next(folder.glob("trial-*.json"), None)
-            for folder in sorted(self.output.glob("jobs/*"))
-        }
-        records = {name: path and read_record(path) for name, path in firsts.items()}
-        return {
-            name: record for name, record in records.items() if record and name != job_name(record.settings)
-        }
 
-    def home(self, job: Job, inputs: Mapping[str, str], is_balanced: Callable[[], bool]) -> Home:
-        """An earlier job is the same if it differs only in settings that change nothing on these images."""
-        settings = job.settings()
-        for folder, record in self._records.items():
-            stored, has_same_inputs = (
-                record.settings,
-                sorted(record.inputs.values()) == sorted(inputs.values()),
-            )
-            differing = {key for key, value in settings.items() if key not in stored or stored[key] != value}
-            if has_same_inputs:  # the data's fingerprint would show any copies
-                differing.discard("dataset.find_copies")
-            if (
-                differing == {"classifier.priors"}
-                and settings["classifier.priors"] == "equal"
-                and is_balanced()
-            ):
-                differing.clear()
-            if (
-                not differing and stored.keys() <= job.all_settings().keys()
-            ):  # format 1 recorded idle settings too
-                return Home(folder, stored, dict(record.inputs if has_same_inputs else inputs))
-        return Home(job_name(settings), settings, dict(inputs))
+def home_of(
+    job: Job, inputs: dict[str, str], earlier: Mapping[str, Record], is_balanced: Callable[[], bool]
+) -> Home:
+    """An earlier job is the same if it differs only in settings that change nothing on these images."""
+    settings = job.settings()
+    for folder, record in earlier.items():
+        stored = record.settings
+        differing = {key for key, value in settings.items() if key not in stored or stored[key] != value}
+        has_same_inputs = sorted(record.inputs.values()) == sorted(inputs.values())
+        if has_same_inputs:  # the data's fingerprint would show any copies
+            differing.discard("dataset.find_copies")
+        if differing == {"classifier.priors"} and settings["classifier.priors"] == "equal" and is_balanced():
+            differing.clear()
+        if not differing and stored.keys() <= job.all_settings().keys():  # it recorded idle settings too
+            return Home(folder, stored, record.inputs if has_same_inputs else inputs)
+    return Home(job_name(settings), settings, inputs)

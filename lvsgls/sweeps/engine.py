@@ -2,8 +2,9 @@
 
 import errno
 import os
+import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -48,20 +49,24 @@ class Finished:
     failures: list[str] = field(default_factory=list)  # a paragraph for each cause
 
 
-class Sweep:
-    """`tell` is given each line of progress."""
+class PlannedSweep:
+    """Call `check`, then `run` and `report`."""
 
-    def __init__(self, plan: Plan, tell: Callable[[str], object], shows_progress: bool = True) -> None:
-        self.plan, self.tell, options = plan, tell, plan.options
+    def __init__(self, plan: Plan, verbose: bool = True) -> None:
+        self.plan, self.verbose, options = plan, verbose, plan.options
         fresh = f"outputs/{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"
         self.output = expanded(options.output or fresh)
         if self.output.exists() and not self.output.is_dir():
             raise LvsglsError(f"output={self.output} is a file, and must be a folder.")
-        self.runner = Runner(self.output.absolute(), options.cache, options.save_model, shows_progress)
-        self.execution = Execution(plan, self.runner, tell)
+        self.runner = Runner(self.output.absolute(), options.cache, options.save_model, verbose)
+        self.execution = Execution(plan, self.runner, self.tell)
         self.names = dict(
             zip(plan.jobs, configuration_names([job.settings() for job in plan.jobs]), strict=True)
         )
+
+    def tell(self, line: str) -> None:
+        if self.verbose:
+            print(line, file=sys.stderr, flush=True)
 
     def check(self) -> list[Need]:
         """Refuse whatever can be seen to be wrong. All invalid jobs are named in one error, and nothing is written."""
@@ -70,9 +75,8 @@ class Sweep:
             for job in self.plan.jobs:
                 try:
                     dataset = self.runner.dataset(job)
-                    if (
-                        data := (dataset.identity, job.dataset.train, job.dataset.test, job.dataset.folds)
-                    ) not in shown:
+                    data = dataset.identity, job.dataset.train, job.dataset.test, job.dataset.folds
+                    if data not in shown:
                         shown.add(data)
                         self._tell_once(overview(dataset, job.dataset), shown)
                     budget = None if self.runner.is_finished(job) else self.runner.budget(job)

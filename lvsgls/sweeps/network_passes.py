@@ -41,10 +41,7 @@ class NetworkPasses:
             if forward_key(network, None) in own
         ]
         by_intensity: dict[str, tuple[Intensity | None, list[Source]]] = {}
-        for record in self.runner.missing(job):
-            split = next(
-                split for split in self.runner.splits(job, record.trial) if split.fold == record.fold
-            )
+        for _, split in self.runner.missing_splits(job):
             # Of a selection's several networks, only the chosen one meets the test images.
             sides = (
                 split.train,

@@ -5,7 +5,7 @@ import re
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
@@ -27,13 +27,19 @@ from lvsgls.studies.budget import Budget
 from lvsgls.studies.job import Job
 from lvsgls.studies.records import Record, read_record, write_record
 from lvsgls.studies.training import marked
-from lvsgls.sweeps.earlier_jobs import EarlierJobs
+from lvsgls.sweeps.earlier_jobs import earlier_jobs, home_of
 
 
 @cache
 def _versions() -> dict[str, str]:
     modules = ("lvsgls", "numpy", "numba", "scipy", "sklearn", "PIL")
     return {name: import_module(name).__version__ for name in modules} | {"python": platform.python_version()}
+
+
+def _listing(job: Job) -> tuple[DatasetSettings, bool]:
+    """The settings that decide which files a job reads."""
+    listed = replace(job.dataset, train=None, test=None, subject="scenes", max_side=None, min_side=None)
+    return listed, job.reads_arrays
 
 
 @dataclass
@@ -49,15 +55,20 @@ class Runner:
     _splits: dict[Any, list[Split]] = field(default_factory=dict)
     _unreadable: dict[str, str] = field(default_factory=dict)
     _records: dict[Job, list[Record]] = field(default_factory=dict)
-    _earlier_jobs: EarlierJobs | None = None
+
+    def for_worker(self, job: Job) -> "Runner":
+        """One that knows only this job's records. It is small, for its data set travels apart."""
+        return Runner(self.output, self.cache, self.save_model, _records={job: self.records(job)})
 
     def dataset(self, job: Job) -> Dataset:
         """The job's data, listed and hashed once for all jobs."""
-        listed = replace(job.dataset, train=None, test=None, subject="scenes", max_side=None, min_side=None)
-        if (key := (listed, job.reads_arrays)) not in self._datasets:
+        if (key := _listing(job)) not in self._datasets:
             with metered(self.shows_progress):
                 self._datasets[key] = load_dataset(*key, self.stages())
         return self._datasets[key]
+
+    def use_dataset(self, job: Job, dataset: Dataset) -> None:
+        self._datasets[_listing(job)] = dataset
 
     def stages(self) -> Cache:
         return Cache() if self.cache else NoCache()
@@ -83,23 +94,26 @@ class Runner:
         A finished one is read once. Any other may yet be written, by any process.
         """
         if job not in self._records:
-            self._earlier_jobs = self._earlier_jobs or EarlierJobs(self.output)
-            inputs = job.inputs(self.dataset(job))
-            folder, settings, inputs = self._earlier_jobs.home(job, inputs, partial(self._is_balanced, job))
-            folds = [split.fold for split in self.splits(job, 0)]
-            blanks = [
-                Record(settings, trial, inputs, "missing", fold=fold)
-                for trial in range(self.trials(job))
-                for fold in folds
-            ]
-            self._records[job] = [
-                replace(blank, location=blank.path(self.output, folder)) for blank in blanks
-            ]
+            self._records[job] = self._blanks(job)
         self._records[job] = [
             record if record.status == "ok" else read_record(record.location or Path()) or record
             for record in self._records[job]
         ]
         return self._records[job]
+
+    def _blanks(self, job: Job) -> list[Record]:
+        inputs = job.inputs(self.dataset(job))
+        folder, settings, inputs = home_of(job, inputs, self._earlier_jobs, partial(self._is_balanced, job))
+        blanks = [
+            Record(settings, trial, inputs, "missing", fold=split.fold)
+            for trial in range(self.trials(job))
+            for split in self.splits(job, 0)
+        ]
+        return [replace(blank, location=blank.path(self.output, folder)) for blank in blanks]
+
+    @cached_property
+    def _earlier_jobs(self) -> dict[str, Record]:
+        return earlier_jobs(self.output)
 
     def _is_balanced(self, job: Job) -> bool:
         return is_balanced(self.dataset(job).labels[self.splits(job, 0)[0].train])
@@ -177,7 +191,7 @@ class Runner:
             side_by_side(partial(self._run_trial, job, at_once), blanks[:whole], at_once, announce)
             blanks = blanks[whole:]
         if (path := self.model_path(job)) and not path.exists() and not self.missing(job):
-            job.check_code()
+            job.provenance.check()
             with metered(self.shows_progress):
                 scratch = Record({}, 0, {})
                 model = job.study.fitted(
@@ -190,15 +204,12 @@ class Runner:
         dataset, split = self.dataset(job), self._split(job, blank)
         is_given = dataset.given_split is not None and not has_folds(dataset, job.dataset)
         record = Record(blank.settings, blank.trial, blank.inputs, fold=blank.fold, location=blank.location)
-        record.data, record.paper, record.versions = (
-            dataset.summary | {"given_split": is_given},
-            job.paper,
-            _versions(),
-        )
+        record.data = dataset.summary | {"given_split": is_given}
+        record.paper, record.versions = job.paper, _versions()
         arrays, model = {}, None
         with metered(self.shows_progress and at_once == 1) as meter:
             try:
-                job.check_code()
+                job.provenance.check()
                 arrays, model = job.study.run(job, dataset, split, record, self.stages())
             except Exception as error:  # a fault in one job must not stop the others
                 record.status, record.error, record.metrics = "failed", self._explained(job, error), {}

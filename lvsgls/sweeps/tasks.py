@@ -1,7 +1,7 @@
 """Jobs for other processes, and their news, as files in a folder that all of them see.
 
 FOLDER/data-K.pickle    a data set, listed, hashed and searched for copies once for all its jobs
-FOLDER/task-N.pickle    one job
+FOLDER/task-N.pickle    one job, with its runner and the name of its data set's file
 FOLDER/news/            a file for each thing that a worker tells; it is deleted once read
 """
 
@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import threads
@@ -68,23 +68,13 @@ def run_with_hooks(
 
 
 @dataclass
-class _OneJobRunner(Runner):
-    data: Any = None
-
-    def dataset(self, job: Job) -> Dataset:
-        return self.data
-
-
-@dataclass
 class Task:
-    """All that a worker needs for one job."""
+    """A job, and how a worker is to run it."""
 
     job: Job
     budget: Budget
     threads: int | None
     hooks: "JobHooks | None"
-    runner: dict[str, Any] = field(default_factory=dict)  # the arguments of its `Runner`
-    data_file: str = ""
 
 
 @dataclass(frozen=True)
@@ -103,10 +93,8 @@ class TaskFolder:
             if (dataset := runner.dataset(task.job)) not in files:
                 files[dataset] = f"data-{len(files)}.pickle"
                 (self.path / files[dataset]).write_bytes(pickle.dumps(dataset))
-            task.data_file = files[dataset]
-            task.runner = {key: getattr(runner, key) for key in ("output", "cache", "save_model")}
-            task.runner["_records"] = {task.job: runner.records(task.job)}
-            (self.path / f"task-{number}.pickle").write_bytes(pickled(task, modules))
+            parcel = task, runner.for_worker(task.job), files[dataset]
+            (self.path / f"task-{number}.pickle").write_bytes(pickled(parcel, modules))
 
     def __call__(self, number: int, identifier: str) -> None:
         self.tell(number, "began")
@@ -120,8 +108,8 @@ class TaskFolder:
 
     def _run(self, number: int, identifier: str) -> None:
         sys.path += [place for place in self.import_path if place not in sys.path]
-        task: Task = pickle.loads((self.path / f"task-{number}.pickle").read_bytes())
-        runner = _OneJobRunner(**task.runner, data=_dataset(self.path / task.data_file))
+        task, runner, data_file = pickle.loads((self.path / f"task-{number}.pickle").read_bytes())
+        runner.use_dataset(task.job, _dataset(self.path / data_file))
 
         def announce(record: Record) -> None:
             self.tell(number, "trial", str(record.location))

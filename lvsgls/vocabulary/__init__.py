@@ -1,1 +1,1 @@
-"""Visual words: the nearest ones, k-means and Gaussian mixtures."""
+"""Visual words: k-means, and the search for the nearest words or Gaussians."""

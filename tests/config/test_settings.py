@@ -4,10 +4,13 @@ import pandas as pd
 import pytest
 import yaml
 
+from lvsgls.cli.data import dataset_settings
 from lvsgls.config.configs import opened
 from lvsgls.config.locations import CONF
 from lvsgls.config.plan import make_plan
+from lvsgls.core.errors import LvsglsError
 from lvsgls.core.registry import built_in
+from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.reporting.options import PlotOptions, check_plot_options
 
 
@@ -252,3 +255,26 @@ def test_plot_options_may_name_any_outcome_and_setting_of_the_result_folder(swee
         assert check_plot_options(PlotOptions(metric=name), rows).metric == name
     reference = "encoder=mean,mirror=false,dataset.test=null"
     assert len(sweep(f"descriptor=hog encoder=gls plot.metric=ratio_apart plot.reference={reference}")) == 3
+
+
+def test_a_folder_is_resized_as_in_python():
+    (job,), model = jobs("dataset.root=photos descriptor=hog"), ImageClassifier()
+    assert (job.dataset.min_side, job.dataset.max_side) == (model.min_side, model.max_side)
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        *("dataset.label=2", "dataset.label='2'", "dataset.label='size, mm'", "dataset.group=null"),
+        *("dataset.pattern={label}_*.png", "dataset.table=a.csv,b.csv", "dataset.train=0.5"),
+        *("dataset.folds=groups", "dataset.subject='scenes'", "dataset.find_copies=false"),
+    ],
+)
+def test_the_data_command_reads_a_setting_as_a_run_does(word, tmp_path):
+    (job,) = jobs("descriptor=hog", f"dataset.root={tmp_path}", word)
+    assert dataset_settings([str(tmp_path), word]) == job.dataset
+
+
+def test_the_data_command_refuses_a_list_of_columns():
+    with pytest.raises(LvsglsError, match="takes one value"):
+        dataset_settings(["photos", "dataset.label=a,b"])

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from lvsgls.reporting import style
+from lvsgls.reporting.ablations import ablate
 from lvsgls.reporting.effects import effects
 from lvsgls.reporting.figures import (
     ablation_exhibits,
@@ -18,7 +19,6 @@ from lvsgls.reporting.fonts import families
 from lvsgls.reporting.options import PlotOptions
 from lvsgls.reporting.prediction_figures import prediction_exhibits
 from lvsgls.reporting.results import load_results
-from lvsgls.reporting.statistics import ablate
 from lvsgls.reporting.sweeps import readable_sweep
 from tests.reporting.fabricate import ODD_NAMES, write_sweep
 from tests.reporting.legibility import assert_legible, drawn_texts
@@ -116,7 +116,7 @@ def test_labels_and_limits_can_be_set(tmp_path):
 
 def test_chinese_and_japanese_are_drawn(tmp_path):
     with style.context():
-        if len(families("猫ね")) < 2:
+        if families("猫ね") == families(""):
             pytest.skip("this system has no font for them")
         sweep = sweep_of(tmp_path, {"label": ["猫", "ねこ"], "encoder.grid": [2, 4, 6]})
         with warnings.catch_warnings():

@@ -6,10 +6,13 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from experiments.simulate_intervals import SCENARIOS, cells, simulate
 from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.ablations import ablation
+from lvsgls.reporting.intervals import corrected_t_test
 from lvsgls.reporting.results import load_results, write_results
-from lvsgls.reporting.statistics import ablation, compare, corrected_t_test
+from lvsgls.reporting.statistics import compare
 from lvsgls.reporting.sweeps import summarize
-from lvsgls.reporting.tables import results_table, score_text
+from lvsgls.reporting.tables import results_table
+from lvsgls.reporting.terminal import score_text
 from lvsgls.studies.metrics import trial_metrics
 from lvsgls.studies.records import write_record
 from tests.reporting.fabricate import make_record

@@ -3,9 +3,10 @@ import re
 import pytest
 
 from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.ablations import ablate, ablation
 from lvsgls.reporting.options import PlotOptions, check_plot_options
 from lvsgls.reporting.results import load_results
-from lvsgls.reporting.statistics import ablate, ablation, compare
+from lvsgls.reporting.statistics import compare
 from lvsgls.reporting.sweeps import as_sweep, summarize
 from lvsgls.reporting.tables import ablation_table, results_table
 from lvsgls.studies.records import write_record

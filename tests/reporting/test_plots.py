@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 
 from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.ablations import ablation
 from lvsgls.reporting.cost_plots import plot_cost
 from lvsgls.reporting.curve_plots import plot_precision_recall, plot_roc
 from lvsgls.reporting.difference_plots import plot_ablation, plot_importance
@@ -16,7 +17,6 @@ from lvsgls.reporting.prediction_plots import (
     plot_weight_maps,
 )
 from lvsgls.reporting.results import load_results
-from lvsgls.reporting.statistics import ablation
 from lvsgls.reporting.sweep_plots import plot_heat_map, plot_sweep
 from lvsgls.reporting.sweeps import readable_sweep, summarize
 from lvsgls.studies.predictions import probabilities_of

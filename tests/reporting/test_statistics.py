@@ -7,8 +7,10 @@ from hypothesis import given, strategies as st
 from scipy import stats
 
 from lvsgls.core.errors import LvsglsError
+from lvsgls.reporting.ablations import ablation
+from lvsgls.reporting.intervals import corrected_t_test, holm
 from lvsgls.reporting.results import load_results
-from lvsgls.reporting.statistics import ablation, compare, corrected_t_test, holm
+from lvsgls.reporting.statistics import compare
 from tests.reporting.fabricate import write_sweep
 
 

@@ -4,7 +4,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.reporting.axes import swept_settings
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.sweeps import summarize
-from lvsgls.studies.records import write_record
+from lvsgls.studies.records import Record, write_record
 from tests.reporting.fabricate import make_record, write_sweep
 
 GRID = {"descriptor": ["hog", "sift_cell"], "encoder.grid": [2, 4]}
@@ -22,6 +22,16 @@ def results(tmp_path):
 def test_settings_that_follow_from_others_are_not_axes(results):
     assert swept_settings(results) == ["descriptor", "encoder.grid"]
     assert swept_settings(results, ["encoder.maps"]) == ["descriptor", "encoder.maps"]
+
+
+@pytest.mark.parametrize("gaps", [[1], [1, 3]])
+def test_an_inner_part_is_shown_by_its_name_and_not_only_by_its_own_setting(tmp_path, gaps):
+    rows = [{"descriptor": "hog"}, {"descriptor": "lvs", "descriptor.metric": "l2"}]
+    rows += [{"descriptor": "lvs", "descriptor.metric": "mine", "descriptor.gap": gap} for gap in gaps]
+    for settings in rows:
+        write_record(tmp_path, Record({"study": "accuracy"} | settings, 0, {}, metrics={"accuracy": 50.0}))
+    shown = {"descriptor", "descriptor.metric", *["descriptor.gap"] * (len(gaps) > 1)}
+    assert set(swept_settings(load_results(tmp_path))) == shown
 
 
 def test_a_label_replaces_the_settings_that_it_determines(tmp_path):

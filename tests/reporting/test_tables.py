@@ -4,7 +4,8 @@ from lvsgls.reporting.markup import Table
 from lvsgls.reporting.results import load_results
 from lvsgls.reporting.statistics import compare
 from lvsgls.reporting.sweeps import readable_sweep
-from lvsgls.reporting.tables import results_table, summary_text, timings_table
+from lvsgls.reporting.tables import results_table, timings_table
+from lvsgls.reporting.terminal import summary_text
 from lvsgls.studies.records import write_record
 from tests.reporting.fabricate import ODD_NAMES, make_record, write_sweep
 from tests.reporting.trials import make_dataset, write_trial

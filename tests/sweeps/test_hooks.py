@@ -100,7 +100,7 @@ def test_each_job_has_its_own_config_folder_and_environment(launcher, monkeypatc
 
 
 def test_callbacks_learn_of_a_failure_and_the_sweep_still_ends(monkeypatch):
-    monkeypatch.setattr("lvsgls.studies.job.Job.check_code", lambda job: 1 / 0)
+    monkeypatch.setattr("lvsgls.studies.provenance.Provenance.check", lambda self: 1 / 0)
     assert command(f"encoder.grid=1 hydra.mode=MULTIRUN {CALLBACK.replace('.py:', '.')}") == 1
     sys.modules.pop("diary")
     assert diary()[2:] == [["job_end", 1, False], ["multirun_end", True]]

@@ -326,3 +326,13 @@ def test_declared_titles_are_recorded_and_a_nested_target_sweeps():
     )
     assert results["classifier.estimator"].tolist() == ["SVC(C=3)", "SVC(C=9)"]
     assert results["data.titles"][0] == '{"descriptor.side":"Side"}'
+
+
+def test_a_bare_function_as_a_base_is_told_how_to_be_wrapped():
+    def slopes(image):
+        return np.dstack(np.gradient(image))
+
+    image = np.random.default_rng(0).random((16, 16))
+    with pytest.raises(lvsgls.LvsglsError, match=r"base=lvsgls\.Custom"):
+        lvsgls.LVS(slopes)(image)
+    assert lvsgls.LVS(lvsgls.Custom(slopes))(image).shape == (14, 14, 36)

@@ -8,8 +8,9 @@ import pytest
 from lvsgls.config.configs import opened
 from lvsgls.config.plan import make_plan
 from lvsgls.encoders.regions import Mean
+from lvsgls.reporting.saved import load_arrays
 from lvsgls.studies.job import Job
-from lvsgls.studies.records import Record, declare_inputs, read_details, read_records, write_record
+from lvsgls.studies.records import Record, declare_inputs, read_records, write_record
 from lvsgls.sweeps import runner as runner_module
 from lvsgls.sweeps.runner import Runner
 from lvsgls.sweeps.sharing import SharedPasses
@@ -116,4 +117,4 @@ def test_damaged_details_count_as_none(tmp_path, damage):
     write_record(tmp_path, record := Record({}, 0, {}), {"truth": np.arange(9999)})
     path = record.path(tmp_path).with_suffix(".npz")
     path.write_bytes(damage(path.read_bytes()))
-    assert read_details(tmp_path, record) == {}
+    assert load_arrays([record.location]) == {}

@@ -4,7 +4,7 @@ from scipy.special import logsumexp
 from sklearn import mixture as sklearn_mixture
 
 from lvsgls.core.parallel import threads
-from lvsgls.vocabulary.mixture import GaussianMixture
+from lvsgls.encoders.mixture import GaussianMixture
 from tests.naive import aggregators as naive
 
 
