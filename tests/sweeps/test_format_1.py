@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import lvsgls
+from lvsgls.studies.record_migrations import from_format_1
 from lvsgls.studies.records import read_records
 
 STORED = Path(__file__).with_name("format1")
@@ -41,6 +42,11 @@ def test_it_opens_whole(cli):
 def test_its_finished_trials_do_not_run_again(cli, command):
     assert "; 0 to run" in cli(f"{SMALL} {command}").err
     assert len(pd.read_csv("out/results.csv")) == 7
+
+
+def test_self_similarity_had_a_sharpness_of_one():
+    settings = {"dataset": "demo", "descriptor": "self_similarity", "descriptor.radius": 12}
+    assert from_format_1({"settings": settings, "inputs": {}})["settings"]["descriptor.sharpness"] == 1
 
 
 def test_more_trials_join_their_configuration(cli):
