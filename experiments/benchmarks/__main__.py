@@ -21,6 +21,7 @@ SECTIONS = {
     "figure4": "whole_runs.figure4",
     "two_threads": "whole_runs.two_threads",
     "sweep": "workloads.sweep",
+    "features": "features.rows",
     "scale": "workloads.scale",
     "photos": "workloads.photos",
     "sizes": "widths.sizes",

@@ -3,8 +3,8 @@
     python -m experiments.benchmarks.against_release CHECKOUT [ROW ...]
 
 Each run is a process of its own with an empty cache, no report and BLAS unrestricted, and the sides take turns.
-The row `compile` fills both sides' kernel caches, so run it first. With no ROW, all the others run. Where the whole
-work would take the release over 90 s on two cores, a row says which part it times. The rows `scene15` and
+The row `compile` fills both sides' kernel caches, so run it first. With no ROW, all the others run. A row that
+times only a part of its work says which. The rows `scene15` and
 `caltech101` of `python -m experiments.benchmarks` time the peer stack.
 """
 
@@ -68,11 +68,6 @@ class Rows:
             for checkout, own in zip(self.checkouts, ("", ours), strict=True)
         )
         _tell(work, target, ("theirs", "ours"), *_quickest(*sides, repeats=repeats))
-
-    def _ours(self, work: str, target: str, lines: dict[str, str], repeats: int = 1) -> None:
-        sides = (partial(processes.lvsgls, line, checkout=HERE) for line in lines.values())
-        first, second = lines
-        _tell(work, target, (first, second), *_quickest(*sides, repeats=repeats))
 
     @staticmethod
     def _root(name: str) -> Path:
@@ -143,10 +138,9 @@ class Rows:
         for source in sorted(self._root("caltech101").iterdir())[2::8][:12]:
             shutil.copytree(source, self.folder / "twelve" / source.name)
         self._both(
-            "Figure 4, 12 classes, sizes 2 and 3, rules B and C, types A and B, three trials, ratios among 100",
+            "Figure 4, whole, on 12 classes, three trials",
             "3",
-            f"experiment=lvs_fig4 trials=3 dataset=folder dataset.root={self.folder}/twelve descriptor.size=2,3 "
-            "descriptor.rule=B,C descriptor.type=A,B ratio.images=100",
+            f"experiment=lvs_fig4 trials=3 dataset=folder dataset.root={self.folder}/twelve",
         )
 
     def fast(self) -> None:
@@ -155,23 +149,6 @@ class Rows:
     def best(self) -> None:
         line = "experiment=best dataset=caltech101 dataset.test=2"
         self._both("best, Caltech-101, two test images a class", "2, in half the memory", line)
-
-    def folds(self) -> None:
-        scenes = self._root("scene15")
-        sets = {"15 Scenes as a folder": f"dataset.root={scenes} dataset.subject=scenes"}
-        if (elpv := scenes.parent / "elpv").is_dir():
-            sets["ELPV"] = f"dataset.root={elpv} dataset.label=2"
-        for name, data in sets.items():
-            lines = {"folds": f"{data} descriptor=hog dataset.folds=5", "split": f"{data} descriptor=hog"}
-            self._ours(f"Five folds of HOG + GLS over one split, {name}", "at most 3.5", lines)
-
-    def select(self) -> None:
-        for name, key, line in (
-            ("HOG + GLS", "encoder.grid", "descriptor=hog encoder.grid=2,4,6"),
-            ("SIFT + LSC", "encoder.words", "descriptor=sift encoder.words=256,512,1024"),
-        ):
-            lines = {"select": f"dataset=scene15 {line} select={key}", "plain": f"dataset=scene15 {line}"}
-            self._ours(f"select over the plain sweep, {name}", "at most 2", lines)
 
     def large(self) -> None:
         write_crops(self.folder / "crops", range(10))

@@ -1,11 +1,12 @@
-"""One LVS trial from VLFeat, NumPy, FAISS and liblinear, as a skilled user would assemble it.
+"""A trial of each of some LVS variants from VLFeat, NumPy, FAISS and liblinear, as a skilled user would assemble it.
 
-Run as `python -m experiments.benchmarks.peer_stack TASK.json`; it prints the accuracy. It uses nothing of lvsgls.
+Run as `python -m experiments.benchmarks.peer_stack TASK.json`; it prints the mean accuracy. It uses nothing of lvsgls.
 """
 
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def numpy_lvs(sift, size=3, rule="C", type="A", metric="l2"):
     return np.concatenate(columns, axis=2)
 
 
-def _describe(path, task):
+def _sift(path, task):
     with Image.open(path) as picture:
         picture.draft("L", (300, 300))
         picture = picture.convert("L")
@@ -69,7 +70,7 @@ def _describe(path, task):
         image = cv2.GaussianBlur(image, (0, 0), task["smoothing"], borderType=cv2.BORDER_REPLICATE)
     sift, norms = vlfeat.dense_sift_and_mass(image, task["step"])
     sift *= np.minimum(norms * f32(task["floor_per_mass"]), 1)[..., None]
-    return numpy_lvs(sift, **task["lvs"])
+    return sift
 
 
 def _pooled(shape, nearest, squares, beta, words):
@@ -92,6 +93,17 @@ def _pooled(shape, nearest, squares, beta, words):
 
 
 def run(task):
+    sift = partial(_sift, task=task)
+    if len(task["variants"]) > 1:  # they share each image's SIFT
+        sift = cache(sift)
+    return np.mean([_trial(task, partial(_describe, sift, variant)) for variant in task["variants"]])
+
+
+def _describe(sift, variant, path):
+    return numpy_lvs(sift(path), **variant)
+
+
+def _trial(task, describe):
     import faiss
     from scipy.sparse import vstack
     from sklearn.svm import LinearSVC
@@ -102,7 +114,7 @@ def run(task):
         sample = []
         for first in range(0, len(task["train"]), _BATCH):
             paths = task["train"][first : first + _BATCH]
-            for path, array in zip(paths, pool.map(lambda path: _describe(path, task), paths), strict=True):
+            for path, array in zip(paths, pool.map(describe, paths), strict=True):
                 flat = array.reshape(-1, array.shape[2])
                 sample.append(flat[generator.integers(0, len(flat), -(-_SAMPLES // len(task["train"])))])
                 if (room := room - array.nbytes) > 0:
@@ -117,7 +129,7 @@ def run(task):
             for first in range(0, len(paths), _BATCH):
                 arrays = list(
                     pool.map(
-                        lambda p: kept.pop(p) if p in kept else _describe(p, task),
+                        lambda p: kept.pop(p) if p in kept else describe(p),
                         paths[first : first + _BATCH],
                     )
                 )

@@ -29,6 +29,7 @@ class Run(NamedTuple):
 def python(*arguments: str, checkout: Path | None = None, **environment: str) -> Run:
     """With the package of `checkout`, if one is given."""
     environment |= {"PYTHONPATH": str(checkout)} if checkout else {}
+    environment["PYTHONDONTWRITEBYTECODE"] = ""  # or a checkout would be compiled anew in each process
     started = time.perf_counter()
     command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *arguments]
     done = subprocess.run(

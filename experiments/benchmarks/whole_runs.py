@@ -1,4 +1,4 @@
-"""One LVS trial as a whole process, beside the peer stack on the same split and threads."""
+"""LVS trials as whole processes, beside the peer stack on the same split and threads."""
 
 import json
 import tempfile
@@ -18,11 +18,17 @@ _MASS_PER_NORM = 6.0  # VLFeat reports a descriptor's l1 mass, which is typicall
 
 def _peer(line: str) -> processes.Run:
     with opened() as configs:
-        (job,) = make_plan(line.split(), configs).jobs
+        jobs = make_plan(line.split(), configs).jobs
+    job = jobs[0]
     settings, dataset = job.settings(), load_dataset(job.dataset)
     task: dict[str, Any] = {key: settings[f"descriptor.{key}"] for key in ("step", "smoothing")}
     task["floor_per_mass"] = 1 / (_MASS_PER_NORM * settings["descriptor.contrast_floor"])
-    task["lvs"] = {key: settings[f"descriptor.{key}"] for key in ("size", "rule", "type")}
+    variants = (
+        {key: each.settings()[f"descriptor.{key}"] for key in ("size", "rule", "type")} for each in jobs
+    )
+    task["variants"] = [
+        each for each in variants if (each["size"], each["rule"]) != (2, "B")
+    ]  # that is rule C
     task |= {"words": settings["encoder.words"], "threads": THREADS}
     for side, rows in zip(("train", "test"), splits(dataset, job.dataset, job.seed, 0)[0][:2], strict=True):
         task |= {
@@ -50,7 +56,7 @@ def _compared(work: str, line: str, target: float, repeats: int = 1) -> dict[str
         "target": target,
         "ours_gb": ours.gigabytes,
         "peer_gb": theirs.gigabytes,
-        "ours_accuracy": ours.results.accuracy.item(),
+        "ours_accuracy": ours.results.accuracy.mean(),
         "peer_accuracy": float(theirs.printed),
     }
 
@@ -64,9 +70,11 @@ def caltech101() -> Iterator[dict[str, Any]]:
 
 
 def figure4() -> Iterator[dict[str, Any]]:
-    """Figure 4's 27 variants have 4 to 1,920 dimensions, with a mean of 210; `caltech101` times 36."""
-    line = "dataset=caltech101 descriptor.size=3 descriptor.rule=B descriptor.type=C"
-    yield _compared("Whole trial, Figure 4, d = 320", line, 6)
+    """The accuracy of all 27 variants, on a subset that the peers finish in minutes. They have no ratio study."""
+    variants = "descriptor.size=2,3,4 descriptor.rule=A,B,C descriptor.type=A,B,C"
+    yield _compared(
+        "Figure 4's sweep, 900 scenes", f"dataset=scene15 dataset.train=30 dataset.test=30 {variants}", 40
+    )
 
 
 def two_threads() -> Iterator[dict[str, Any]]:
