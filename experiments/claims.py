@@ -113,6 +113,12 @@ def lvs_fig6(rows: pd.DataFrame) -> Claims:
     return _against_one(rows, "l2 is the best distance", "metric", ("l1", "chi2"), "l2")
 
 
+def lvs_fixed_beta(rows: pd.DataFrame) -> Claims:
+    for metric in ("l1", "chi2"):
+        test = gap(rows, "descriptor.metric", metric, "l2")
+        yield Claim("The same, with `encoder.beta=10`", f"Accuracy, {metric} − l2", test, -1)
+
+
 def _on_both_sets(rows: pd.DataFrame, claim: str, first: str, second: str) -> Claims:
     for dataset, title in SETS.items():
         yield Claim(
@@ -159,6 +165,7 @@ CLAIMS: dict[str, Callable[[pd.DataFrame], Claims]] = {
     "lvs_fig4": lvs_fig4,
     "lvs_fig5": lvs_fig5,
     "lvs_fig6": lvs_fig6,
+    "lvs_fixed_beta": lvs_fixed_beta,
     "lvs_table1": partial(_on_both_sets, claim="Joint SIFT beats LVS", first="joint_sift", second="lvs"),
     "lvs_table2": partial(_on_both_sets, claim="LVS + SIFT beats SIFT", first="lvs+sift", second="sift"),
     "gls_table1": gls_table,
@@ -167,7 +174,7 @@ CLAIMS: dict[str, Callable[[pd.DataFrame], Claims]] = {
     "gls_fusion_caltech101": gls_fusion,
     "gls_fig2": gls_fig2,
     "beyond": beyond,
-    "elpv": partial(against_label, baseline="SIFT + LSC", apart=["dataset"]),
+    "elpv": partial(against_label, baseline="baseline", apart=["dataset"]),
     "networks": partial(
         against_label, baseline="Pooled", apart=["dataset", "dataset.train", "descriptor.model"]
     ),

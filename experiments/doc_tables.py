@@ -8,32 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 import lvsgls
-from experiments.benchmarks.__main__ import ratios
-from lvsgls.reporting.columns import COMPUTING_TIMES
+from experiments.benchmarks.__main__ import FOLDER, ratios
+from experiments.claims import ADDITIONS, DESCRIPTORS, SETS, where
 
 REFERENCE = Path("outputs/reference")
-SETS = {"scene15": "15 Scenes", "caltech101": "Caltech-101"}
-DESCRIPTORS = {"hog": "HOG", "sift_cell": "SIFT-", "self_similarity": "Self-similarity"}
 GLS_TABLES = {"scene15": "gls_table1", "caltech101": "gls_table2"}
 HEADLINE_GRIDS = {"scene15": (6, 8, 2), "caltech101": (8, 8, 2)}
-ADDITIONS = {  # each row of experiment=beyond, and the row that it adds to
-    **dict.fromkeys(["LVS + angles", "LVS + element weights", "LVS over self-similarity"], "LVS"),
-    **dict.fromkeys(["GLS + matrix root", "GLS + matrix log", "GLS + mirror", "GLS of two fused"], "GLS"),
-    "GLS of two crossed": "GLS of two fused",
-    "GLS over LVS": "LVS",
-    "VLAD": "SIFT + LSC",
-    "VLAD + positions": "VLAD",
-    "VLAD + whitening": "VLAD + positions",
-    "Fisher": "SIFT + LSC",
-    "Fisher + positions": "Fisher",
-    "Fisher + RootSIFT": "Fisher + positions",
-    "Fisher + scales": "Fisher + RootSIFT",
-    "Fisher + flip invariance": "Fisher + scales",
-    "Fisher + intra": "Fisher + scales",
-    "Fisher + pixel patches": "Fisher + scales",
-    "Fisher + colour": "Fisher + scales",
-    "Fisher + learned weights": "Fisher + colour",
-}
 Rows = Iterator[Iterable[object]]
 
 
@@ -42,37 +22,32 @@ def results(*names: str) -> pd.DataFrame:
     return lvsgls.load_results(*(REFERENCE / name for name in names))
 
 
-def where(rows: pd.DataFrame, **settings: object) -> pd.DataFrame:
-    """The rows with these settings, whose keys may leave out "descriptor." or "encoder."."""
-    for key, value in settings.items():
-        column = next(name for name in (key, f"descriptor.{key}", f"encoder.{key}") if name in rows)
-        rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
-    return rows
-
-
 def spread(rows: pd.DataFrame) -> str:
     return f"{rows.accuracy.mean():.1f} ± {rows.accuracy.std():.1f}"
-
-
-def seconds(rows: pd.DataFrame) -> float:
-    """Of a mean trial, counting what the cache saved."""
-    return rows.filter(regex=COMPUTING_TIMES).sum(axis=1).mean()
 
 
 def papers(rows: pd.DataFrame) -> str:
     return f"{rows['paper.accuracy'].mean():.1f}"
 
 
-def difference(
-    first: pd.DataFrame, second: pd.DataFrame, metric: str = "accuracy", other: str | None = None
-) -> str:
-    """The paired difference of the rows' means in each trial, with its corrected 95% interval."""
-    gaps = first.groupby("split")[metric].mean() - second.groupby("split")[other or metric].mean()
-    is_accuracy = metric == "accuracy"
-    share = (first["count.test_images"] / first["count.train_images"]).mean() if is_accuracy else 1
-    test, digits = lvsgls.corrected_t_test(gaps.dropna(), share), 1 if is_accuracy else 2
-    wins = f"{(gaps > 0).sum()}/{gaps.count()}"
-    return f"{test.difference:+.{digits}f} [{test.low:+.{digits}f}, {test.high:+.{digits}f}] {wins}"
+def claims(*names: str) -> pd.DataFrame:
+    """With the column `interval`, as the docs print it."""
+    rows = pd.concat([pd.read_csv(REFERENCE / name / "claims.csv") for name in names], ignore_index=True)
+
+    def interval(row: pd.Series) -> str:
+        digits = 2 if row.comparison.startswith(("Ratio", "Rank")) else 1
+        return f"{row.difference:+.{digits}f} ({row.low:.{digits}f} to {row.high:.{digits}f})".replace(
+            "-", "−"
+        )
+
+    return rows.assign(interval=rows.apply(interval, axis=1))
+
+
+def verdicts(*names: str) -> Rows:
+    yield "Claim", "Comparison", "Difference", "Verdict"
+    for claim, rows in claims(*names).groupby("claim", sort=False):
+        for place, row in enumerate(rows.itertuples()):
+            yield "" if place else claim, row.comparison, row.interval, row.verdict.capitalize()
 
 
 def lvs_accuracy() -> Rows:
@@ -88,40 +63,7 @@ def lvs_accuracy() -> Rows:
 
 
 def lvs_claims() -> Rows:
-    yield "Comparison", "Ratio", "Accuracy"
-    ratio = where(results("lvs_fig4"), study="ratio")
-    yield "All 27 variants − random", difference(ratio, ratio, "ratio", "ratio_random"), ""
-    comparisons = [
-        ("lvs_fig4", "type", (("B", "A"), ("C", "B"))),
-        ("lvs_fig4", "rule", (("B", "A"), ("C", "B"))),
-        ("lvs_fig4", "size", ((3, 2), (4, 3))),
-        ("lvs_fig5", "normalization", (("l1", "none"), ("l1.5", "none"), ("l2", "none"))),
-        ("lvs_fig6", "metric", (("l1", "l2"), ("chi2", "l2"))),
-    ]
-    for name, key, pairs in comparisons:
-        for pair in pairs:
-            sides = {
-                study: [where(results(name), study=study, **{key: value}) for value in pair]
-                for study in ("ratio", "accuracy")
-            }
-            yield (
-                f"`{key}` {pair[0]} − {pair[1]}",
-                *(difference(*rows, study) for study, rows in sides.items()),
-            )
-    for dataset, title in SETS.items():
-        rows = (
-            where(results("lvs_table2"), dataset=dataset, descriptor=name) for name in ("lvs+sift", "sift")
-        )
-        yield f"LVS + SIFT − SIFT, {title}", "", difference(*rows)
-
-
-def lvs_correlations() -> Rows:
-    yield "Variants", "Rank correlation of ratio with accuracy"
-    for title, size in (("All 27", (2, 3, 4)), *((f"The 9 of size {size}", size) for size in (2, 3, 4))):
-        means = where(results("lvs_fig4"), size=size).groupby(
-            [f"descriptor.{key}" for key in ("size", "rule", "type")]
-        )
-        yield title, f"{means.ratio.mean().corr(means.accuracy.mean(), 'spearman'):+.2f}"
+    return verdicts("lvs_fig4", "lvs_fig5", "lvs_fig6", "lvs_fixed_beta", "lvs_table1", "lvs_table2")
 
 
 def gls_accuracy() -> Rows:
@@ -137,50 +79,33 @@ def gls_accuracy() -> Rows:
 
 
 def gls_claims() -> Rows:
-    yield "Data", "Descriptor", "GLC + FWM − baseline", "GLS − GLC + FWM", "Grids in order"
-    for dataset, title in SETS.items():
-        for name, words in DESCRIPTORS.items():
-            rows = where(results(GLS_TABLES[dataset]), descriptor=name, label="auto")
-            means = rows.pivot_table("accuracy", "encoder.grid", "encoder").dropna()
-            mean, glc, gls = (
-                where(rows, encoder=encoder, grid=tuple(means.index)) for encoder in ("mean", "glc", "gls")
-            )
-            ordered = ((means["mean"] < means.glc) & (means.glc < means.gls)).sum()
-            yield title, words, difference(glc, mean), difference(gls, glc), f"{ordered} of {len(means)}"
-
-
-def gls_peaks() -> Rows:
-    means = results("gls_fig2").pivot_table("accuracy", "encoder.maps", ["encoder", "encoder.pca"])
-    yield "Best number of maps", *(f"PCA {size}" for size in means["gls"])
-    for encoder, title in (("glc", "GLC + FWM"), ("gls", "GLS")):
-        yield title, *(f"{line.idxmax()} ({line.max():.1f}%)" for _, line in means[encoder].items())
+    return verdicts(*GLS_TABLES.values(), *(f"gls_fusion_{dataset}" for dataset in SETS), "gls_fig2")
 
 
 def presets() -> Rows:
-    yield "Preset", "Data", "Training images a class", "Accuracy", "Trials", "Minutes a trial"
-    for (label, dataset, train), rows in results("fast", "best").groupby(
-        ["label", "dataset", "dataset.train"]
-    ):
-        yield f"`{label}`", SETS[dataset], train, spread(rows), len(rows), f"{seconds(rows) / 60:.1f}"
-
-
-def other_sets() -> Rows:
-    yield "Data", "SIFT + LSC", "With `min_side=160`", "`fast`", "`best`", "`best` − the better SIFT + LSC"
-    for name, rows in pd.read_csv(REFERENCE / "other_sets" / "results.csv").groupby("dataset"):
-        models = [where(rows, label=label) for label in ("SIFT + LSC", "SIFT + LSC enlarged", "fast", "best")]
-        baseline = max(models[:2], key=lambda model: model.accuracy.mean())
-        yield f"`{name}`", *map(spread, models), difference(models[-1], baseline)
+    yield (
+        "Preset",
+        *SETS.values(),
+        "ELPV",
+        f"ELPV, less SIFT + LSC's {spread(where(results('elpv'), label='baseline'))}",
+    )
+    gains = claims("elpv").set_index("claim").interval
+    for name in ("fast", "best"):
+        published = (spread(where(results(name), dataset=dataset)) for dataset in SETS)
+        yield f"`{name}`", *published, spread(where(results("elpv"), label=name)), gains[name]
 
 
 def additions() -> Rows:
-    yield "Addition", "To", *SETS.values(), "Dimensions", "Seconds"
+    yield "Addition", "To", *SETS.values()
+    intervals = claims("beyond").set_index(["claim", "comparison"]).interval
     for label, base in ADDITIONS.items():
-        pairs = [
-            [where(results("beyond"), dataset=name, label=side) for side in (label, base)] for name in SETS
-        ]
-        dimensions = (f"{rows.dimension.mean():,.0f}" for rows in pairs[0][::-1])
-        times = (f"{seconds(rows):.0f}" for rows in pairs[0][::-1])
-        yield label, base, *(difference(*pair) for pair in pairs), " to ".join(dimensions), " to ".join(times)
+        yield label, base, *(intervals[label, title] for title in SETS.values())
+
+
+def features() -> Rows:
+    yield "Work", "Usual size: command", "Python", "Ten times it: command", "Python"
+    for work, *times in pd.read_csv(FOLDER / "features.csv").itertuples(index=False):
+        yield work, *(f"{time:.1f}" for time in times)
 
 
 def speed() -> Rows:
@@ -210,15 +135,13 @@ def whole_runs() -> Rows:
 TABLES = [
     lvs_accuracy,
     lvs_claims,
-    lvs_correlations,
     gls_accuracy,
     gls_claims,
-    gls_peaks,
     presets,
-    other_sets,
     additions,
     speed,
     whole_runs,
+    features,
 ]
 
 
