@@ -117,13 +117,13 @@ class Rows:
             _tell(f"Word search and pooling, d = {dimension}, one thread", target, ("theirs", "ours"), *timed)
 
     def table1(self) -> None:
-        experiment = OmegaConf.load(HERE / "conf/experiment/gls_table1.yaml")
+        experiment = OmegaConf.load(self.checkouts[0] / "conf/experiment/gls_table1.yaml")
         experiment.rows, experiment.plot = experiment.rows[2::3], {}
         (self.folder / "experiment").mkdir()
         text = f"# @package _global_\n{OmegaConf.to_yaml(experiment)}"
         (self.folder / "experiment/third.yaml").write_text(text)
         self._both(
-            "Table 1, every third row, five trials", "2", f"experiment=third --config-dir {self.folder}"
+            "Their Table 1, every third row, five trials", "2", f"experiment=third --config-dir {self.folder}"
         )
 
     def figure4(self) -> None:

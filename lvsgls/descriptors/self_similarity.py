@@ -76,6 +76,10 @@ class SelfSimilarity(Descriptor):
     sharpness: Annotated[float, Between(0, 1000, open=True)] = setting(1.0, "Match sharpness")
 
     @property
+    def worth_caching(self) -> bool:  # type: ignore[override]
+        return self.radius > 8  # with fewer offsets, an array takes about as long to store
+
+    @property
     def needs_color(self) -> bool:
         return self.color
 
