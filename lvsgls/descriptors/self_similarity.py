@@ -77,7 +77,7 @@ class SelfSimilarity(Descriptor):
 
     @property
     def worth_caching(self) -> bool:  # type: ignore[override]
-        return self.radius > 8  # with fewer offsets, an array takes about as long to store
+        return self.radius * self.step > 16  # a denser array of nearer matches takes about as long to store
 
     @property
     def needs_color(self) -> bool:
