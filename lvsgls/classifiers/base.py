@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, best_correction, calibrate
 from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.classifiers.tuning import AUTO_SHRINKAGES
-from lvsgls.core.arrays import Array
+from lvsgls.core.arrays import Array, fixed_pattern
 from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import serial_blas
@@ -100,6 +100,12 @@ class Classifier(ClassifierMixin, Component):
     def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
         """Each class's gain and offset, which undo what unequal class sizes do to the raw scores."""
         return best_correction(evidence)
+
+    def rehearse(self) -> None:
+        classifier, X = clone(self), fixed_pattern(40, 16)
+        classifier.classes_, classifier.n_features_in_ = np.arange(2), X.shape[1]
+        classifier.learn(X, np.arange(len(X)) % 2, None)
+        classifier.raw_scores(X)
 
     def blank_copy(self) -> Self:
         """A copy that knows the classes and is ready to `learn`."""

@@ -9,7 +9,9 @@ from lvsgls.classifiers.base import Classifier
 from lvsgls.core.arrays import Array
 from lvsgls.core.calls import blamed_on, is_function, seeded
 from lvsgls.core.component import Wrapper
+from lvsgls.core.data_files import watching
 from lvsgls.core.errors import LvsglsError
+from lvsgls.core.references import readers_of
 from lvsgls.storage.estimators import is_scikit_learns
 
 _FLOOR = 1e-3  # added to probabilities before their logarithm
@@ -43,7 +45,7 @@ class CustomClassifier(Wrapper, Classifier):
         return cls(function, arguments or None, priors=settings.get("priors", cls.priors))
 
     def unfitted_estimator(self) -> Any:
-        with blamed_on(f"classifier {self.label()}"):
+        with blamed_on(f"classifier {self.label()}"), watching(readers_of(self.code("function"))):
             estimator = self.instance()() if is_function(self.code("function")) else deepcopy(self.instance())
             if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
                 raise LvsglsError(f"a {type(estimator).__name__} lacks the methods fit and predict.")

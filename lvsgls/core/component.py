@@ -9,9 +9,10 @@ from typing import Any, ClassVar, Self, dataclass_transform
 from sklearn.base import BaseEstimator
 
 from lvsgls.core.calls import code_name, configured, keyword_defaults
+from lvsgls.core.data_files import files_read
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.fingerprints import fingerprint
-from lvsgls.core.references import is_reference, load
+from lvsgls.core.references import is_library_code, is_reference, load, readers_of, sources_of
 from lvsgls.core.settings import check_settings
 
 # False while no result is stored: users' code then needs only to be told apart, and is not examined or tried.
@@ -81,10 +82,23 @@ class Component(BaseEstimator):
         return code_name(type(self))
 
     def identity(self) -> str | None:
-        """A digest of all the code that it runs, for cache keys; None if that cannot be known."""
+        """A digest of the code that it runs and the files that it reads, for cache keys; None if unknowable."""
         built_in = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("lvsgls."))
-        code = self.outside_code()
-        return fingerprint(built_in, self.version, code if is_stored.get() else list(map(id, code)))
+        code, files = self.outside_code(), list(self.resources().values())
+        return fingerprint(built_in, self.version, code if is_stored.get() else list(map(id, code)), files)
+
+    def rehearse(self) -> None:
+        """Run a user's code on made-up input, so that the files which it reads are seen."""
+
+    def resources(self) -> dict[str, str]:
+        """A digest of each file that its output depends on, by name. Trials made with another are superseded."""
+        if not is_stored.get() or all(map(is_library_code, code := self.outside_code())):
+            return {}
+        # A file that is run again gives new objects, whose fingerprint is that of the old ones.
+        loads = [id(each) for each in code if sources_of(each)]
+        key = fingerprint(code, loads, self.plain_settings(), getattr(self, "descriptor_dimension_", 0))
+        files = files_read(key, readers_of(*code), self.rehearse) if key else {}
+        return {f"file {path}": digest for path, digest in files.items()}
 
     def plain_settings(self) -> dict[str, Any]:
         """The settings that hold neither code nor other components."""

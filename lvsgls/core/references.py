@@ -1,4 +1,4 @@
-"""Users' code, named as file.py:name or module:name. A file that was edited is run again."""
+"""Users' code, named as file.py:name or module:name. A file is run again if it or its data was edited."""
 
 import importlib
 import importlib.util
@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from lvsgls.core.data_files import has_old_data, watching
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.paths import expanded
@@ -79,6 +80,11 @@ def sources_of(code: object) -> Sources | None:
     return _origins[id(code)][1] if id(code) in _origins else None
 
 
+def readers_of(*code: object) -> list[Path | str]:
+    """The source files of this code, or else its modules: what `watching` files its data under."""
+    return [reader for each in code for reader in sources_of(each) or [getattr(each, "__module__", "")]]
+
+
 def is_library_code(code: object) -> bool:
     """Whether a module, class or function is that of Python or of an installed library."""
     if not (isinstance(code, ModuleType) or hasattr(code, "__qualname__")):
@@ -112,13 +118,18 @@ def _module(place: str) -> tuple[ModuleType, Sources]:
 
 def _current(file: Path, root: Path, name: str | None) -> tuple[ModuleType, Sources]:
     sources = imported_sources(file, root)
+    for path in filter(has_old_data, sources):  # its modules may hold what they read
+        _versions[path] = ""
+        for stale in [other for other, run in _runs.items() if path in run.sources]:
+            del _runs[stale]
     if file not in _runs or _runs[file].sources != sources:
         _check_neighbours(root, sources)
         _forget(sources)
         if str(root) not in sys.path:  # as when Python runs it, it may import its neighbours
             sys.path.append(str(root))
         importlib.invalidate_caches()
-        module = importlib.import_module(name) if name else _executed(file)
+        with watching(sources):
+            module = importlib.import_module(name) if name else _executed(file)
         sources = imported_sources(file, root) | sources  # it may have added to the path
         _runs[file] = _Run(root, dict(sorted(sources.items())), module)
         _versions.update(sources)

@@ -124,22 +124,19 @@ class Descriptor(Component):
         return _probed[key]
 
     def output_digest(self) -> str:
-        """Of a user's code on the test image, for it may read files or call libraries that we cannot see."""
+        """Of a user's code on the test image, for it may call libraries whose changes we cannot see."""
         return self._probed()[0] if self._computes_by_outside_code() else ""
 
     def defining_settings(self) -> dict[str, Any]:
         """`plain_settings`, alike for spellings that give the same output: their cache key."""
         return self.plain_settings()
 
-    def resources(self) -> dict[str, str]:
-        """A digest of each file that its output depends on, by name. Trials made with another are superseded."""
-        return {}
+    def rehearse(self) -> None:
+        self.probe()
 
     def identity(self) -> str | None:
         code = super().identity()
-        return code and code + (self.output_digest() if is_stored.get() else "") + "".join(
-            self.resources().values()
-        )
+        return code and code + (self.output_digest() if is_stored.get() else "")
 
     def signature(self) -> Array | None:
         """A little of its output on a fixed input, by which a user's code is known on another processor."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lvsgls.core.arrays import Floats, aligned_floats, as_descriptors
+from lvsgls.core.arrays import Floats, aligned_floats, as_descriptors, fixed_pattern
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.core.jit import kernel
 from lvsgls.core.limits import Items, check_array_size
@@ -116,6 +116,10 @@ class LVS(Neighborhood):
                 f"{prefix}metric={self._metric_name} must be a function of two 1-D arrays, with a value for each "
                 f"further parameter: {error}."
             ) from None
+
+    def rehearse(self) -> None:
+        """The distance alone, in Python: compiling it would be slow, and compiled code opens no file."""
+        Distance(self._function(), self._metric_name)(*fixed_pattern(2, 128))
 
     def combine(self, descriptors: Floats) -> Floats:
         name = self._metric_name

@@ -1,13 +1,14 @@
 """What the pipeline needs from an encoder."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from lvsgls.core.arrays import Array, Floats, as_descriptors, fixed_pattern
@@ -116,6 +117,14 @@ class Encoder(TransformerMixin, Component):
             return self.checked_encoding(fixed_pattern(12, 12, self.descriptor_dimension_))[:256]
         except LvsglsError:  # it takes arrays of another size only
             return None
+
+    def rehearse(self) -> None:
+        encoder, dimension = clone(self), getattr(self, "descriptor_dimension_", 128)
+        encoder.descriptor_dimension_, arrays = dimension, fixed_pattern(8, 24, 24, dimension)
+        with suppress(Exception):  # it may need more to learn from, and still read a file to encode
+            if each := -(-encoder.sample_size() // len(arrays)):
+                encoder.learn_from([encoder.sample(array, each, (0,)) for array in arrays], [0, 1] * 4, 0)
+        encoder.encode(arrays[0])
 
     def encoding_settings(self) -> dict[str, Any]:
         """The settings on which `learn` and `encode` depend: their cache key."""

@@ -186,7 +186,8 @@ class Job:
     def provenance(self) -> Provenance:
         for job in self.candidates():
             job.model().unfitted_parts()  # refuses invalid settings before any code is tried
-        provenance = Provenance(self.parts())
+        pairs = {encoder: descriptor for job in self.candidates() for descriptor, encoder in job.channels}
+        provenance = Provenance(self.parts(), pairs)
         for job in self.candidates():
             provenance.inputs |= fusion_inputs(job.all_settings(with_idle=False))
         return provenance

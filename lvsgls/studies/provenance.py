@@ -1,7 +1,7 @@
 """The code and the files that a job's results come from, and whether they are still the same."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isinf
 from typing import Any
 
@@ -17,19 +17,17 @@ from lvsgls.studies.part import Part
 class Provenance:
     """Some parts as the sweep found them. It goes to a worker with its job, whose processor may round otherwise."""
 
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self._parts = parts
+    def __init__(self, parts: Sequence[Part], descriptor_of: Mapping[Part, Part]) -> None:
+        self._parts, self._descriptor_of = parts, descriptor_of  # of each encoder
         components = [part.build() for part in parts if part.kind != "distance"]
         self.reads_arrays = any(getattr(each, "reads_arrays", False) for each in components)
         self.is_random = any(each.is_random() for each in components)
         built_in = [each for each in components if each.is_built_in() and each.name]
         self.inputs = {f"algorithm {each.name}": str(each.version) for each in built_in}
         self.inputs |= {name: _code_digest(code) for name, code in self._outside_code().items()}
-        descriptors = self._descriptors()
-        for _, descriptor in descriptors:
-            self.inputs |= descriptor.resources()
+        self.inputs |= self._resources()
         self._signatures: dict[str, Array] = {}
-        for part, descriptor in descriptors:
+        for part, descriptor in self._descriptors():
             if output := descriptor.output_digest():
                 name = _output_name(part, descriptor)
                 self.inputs[name] = digest_values(output, _source_digests(part))
@@ -41,16 +39,25 @@ class Provenance:
     def _descriptors(self) -> list[tuple[Part, Any]]:
         return [(part, part.build()) for part in self._parts if part.kind == "descriptor"]
 
+    def _resources(self) -> dict[str, str]:
+        resources: dict[str, str] = {}
+        for part in (part for part in self._parts if part.kind != "distance"):
+            component, descriptor = part.build(), self._descriptor_of.get(part)
+            if part.target and descriptor and (output := descriptor.build().signature()) is not None:
+                component.descriptor_dimension_ = len(output)  # a user's encoder may take no other
+            resources |= component.resources()
+        return resources
+
     def check(self) -> None:
         """Refuse to run other code of the user's than `inputs` stands for."""
         for name, code in self._outside_code().items():
             if is_reference(code) and _code_digest(code) != self.inputs[name]:
                 files = ", ".join(map(str, sources_of(load(code)) or [code]))
                 raise LvsglsError(f"The code in {files} has changed since the sweep began. Run it again.")
+        for name, digest in self._resources().items():
+            if digest != self.inputs.get(name, digest):
+                raise LvsglsError(f"The {name} changed since the sweep began. Run it again.")
         for part, descriptor in self._descriptors():
-            for name, digest in descriptor.resources().items():
-                if digest != self.inputs[name]:
-                    raise LvsglsError(f"The {name} changed since the sweep began. Run it again.")
             if descriptor.output_digest():
                 earlier = self._signatures[_output_name(part, descriptor)]
                 if isinf(mismatch(descriptor.signature(), earlier)):
