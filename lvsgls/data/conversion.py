@@ -11,7 +11,10 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.data.decoding import orientation_of, pillow_samples
 from lvsgls.data.samples import pixel_kind, upright
 
-Intensity = dict[str, list[float]]  # [black, white] for "integer" and for "float" pixels
+Intensity = dict[
+    str, list[float]
+]  # [black, white] for "integer" and "float" pixels, and any such as "12-bit"
+_STUCK_PIXELS = 2e-3  # the share of an image that may lie beyond its depth
 
 
 def as_image(
@@ -68,10 +71,16 @@ def levels_for(pixels: Array, intensity: Intensity | None) -> list[float] | None
     """The black and white that a data set's scale gives these samples; None if it says nothing of them."""
     if not intensity or not (kind := pixel_kind(pixels.dtype)):
         return None
+    for depth, levels in intensity.items() if kind == "integer" else ():
+        if (
+            depth.endswith("-bit")
+            and np.mean(np.atleast_3d(pixels)[..., 0] > 1.5 * levels[1]) < _STUCK_PIXELS
+        ):
+            return levels
     if kind in intensity:
         return intensity[kind]
     # The training images had the other type. These may be the same measurements, cast.
-    ((black, white),) = intensity.values()
+    black, white = intensity.get("integer") or intensity["float"]
     low, high = np.fmin.reduce(pixels, axis=None), np.fmax.reduce(pixels, axis=None)
     ordinary, span = low >= 0 and high <= 1, white - black
     return [black, white] if not ordinary and black - span <= low and high <= white + span else None

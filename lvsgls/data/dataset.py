@@ -215,7 +215,7 @@ def _inspected(
         copies = find_copies(sources, cache, dataset.labels)
     if only_arrays:
         return replace(dataset, copies=copies)
-    notes = [*dataset.notes, *pixel_notes(sources)]
+    notes = [*dataset.notes, *pixel_notes(sources, cache)]
     return replace(dataset, copies=copies, ordinary=is_ordinary(sources), notes=notes)
 
 

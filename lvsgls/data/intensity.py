@@ -42,6 +42,9 @@ def learn_intensity(sources: Sequence[Source], cache: "Cache | None" = None) -> 
     intensity, needed = {}, False
     for kind, by_digest in sorted(deep.items()):
         extents = _extents([by_digest[digest] for digest in sorted(by_digest)[:_MEASURED_IMAGES]], cache)
+        for bits in (8, 10, 12, 14) if kind == "integer" and len(extents) else ():
+            if (own := _of_lesser_depth(extents, 2**bits - 1)).any():
+                intensity[f"{bits}-bit"], extents = [0.0, 2.0**bits - 1], extents[~own]
         if len(extents):
             least, lows, highs, greatest = extents.T
             plain = kind == "float" and least.min() >= 0 and 0.5 < highs.max() <= greatest.max() <= 1
@@ -71,9 +74,13 @@ def is_ordinary(sources: Sequence[Source]) -> bool:
     return not any(source.header.kind for source in sources)
 
 
-def pixel_notes(sources: Sequence[Source]) -> list[str]:
-    """Sentences on the pages and bands that are not used. Only headers are read, and none of a JPEG."""
-    notes = []
+def pixel_notes(sources: Sequence[Source], cache: "Cache | None" = None) -> list[str]:
+    """Sentences on mixed depths, and on the pages and bands that are not used. No 8-bit image is decoded."""
+    notes = [
+        f"Some images hold {depth} values and others more bits, so each depth has its own scale."
+        for depth in learn_intensity(sources, cache) or ()
+        if depth.endswith("-bit")
+    ]
     if paged := [source for source in sources if source.header.pages > 1]:
         notes.append(
             f"Only the first page or frame is used of {counted(len(paged), 'image')}, "
@@ -134,6 +141,32 @@ def _trimmed(values: Array) -> tuple[float, float]:
     if 2 * strays >= len(values) or values[strays] == values[-1 - strays]:
         strays = 0
     return float(values[strays]), float(values[-1 - strays])
+
+
+def _of_lesser_depth(extents: Array, white: int) -> Array:
+    """Which images have this white while the others have more bits; none if they may only be dim.
+
+    A gap must part the two sets. The lesser must then meet its limit exactly, or be at least 4 bits less deep
+    and fill its range as the other does.
+    """
+    _, lows, highs, _ = extents.T
+    own = highs <= white
+    others = highs[~own & (highs > lows)]  # a flat image shows no depth
+    if (
+        not own.any()
+        or not len(others)
+        or lows.min() < 0
+        or np.quantile(others, 1 - _USUAL_IMAGES) < 2 * white
+    ):
+        return np.zeros_like(own)
+    fuller = min(full for full in (2**12 - 1, 2**14 - 1, 2**16 - 1, np.inf) if full >= highs.max())
+    fill, their_fill = np.median(highs[own]) / white, np.median(others) / fuller
+    is_alike = (
+        fuller >= 16 * white
+        and highs[own].max() > 0.75 * white
+        and 2 / 3 < their_fill / max(fill, 1e-9) < 1.5
+    )
+    return own & (own.sum() > 1 and (is_alike or _shared(highs[own] == white)))
 
 
 def _levels(lows: Array, highs: Array, integer: bool) -> list[float]:

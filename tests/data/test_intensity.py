@@ -73,6 +73,26 @@ def test_each_type_in_a_mixed_set_has_its_scale():
         assert_array_equal(source.load(intensity=intensity), as_image(PICTURES[-1]))
 
 
+@pytest.mark.parametrize(
+    ("depths", "peak"), [((12, 16), 1), ((12, 16), 0.85), ((8, 12, 16), 1), ((14, 16), 1)]
+)
+def test_each_depth_in_16_bit_files_has_its_scale(tmp_path, depths, peak):
+    sources = files(
+        tmp_path, [np.uint16(a / 255 * peak * (2**bits - 1)) for a in PICTURES for bits in depths]
+    )
+    intensity = learn_intensity(sources)
+    for index, source in enumerate(sources):
+        picture = as_image(PICTURES[index // len(depths)])
+        assert 0.99 * peak < source.load(intensity=intensity).mean() / picture.mean() < 1.01
+    assert f"{depths[0]}-bit values" in pixel_notes(sources)[0]
+
+
+@pytest.mark.parametrize("gains", [(257, 60), (257, 5), (257, 120, 60, 30, 16, 8)])
+def test_dim_images_stay_dim(gains):
+    sources = as_sources([a * np.uint16(gain) for a in PICTURES for gain in gains])
+    assert learn_intensity(sources) == {"integer": [0, 65535]}
+
+
 @pytest.mark.parametrize("factor", [np.uint8(1), np.float32(16), np.int64(16), 1 / 255])
 def test_a_learned_scale_suits_other_types_at_prediction(factor):
     image = Source(PICTURES[-1] * factor).load(intensity={"integer": [0, 4080]})
