@@ -1,20 +1,24 @@
 """Patterns to suggest where the names of files seem to hold labels or groups."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
 from lvsgls.data.frame import Ambiguous, Frame, Reading
-from lvsgls.data.listing import printable, some
-from lvsgls.data.patterns import compiled, literal
+from lvsgls.data.listing import some
+from lvsgls.data.patterns import compiled
 from lvsgls.data.settings import NONE
 from lvsgls.data.sides import side_named
 
 _SEPARATOR = re.compile(r"([_. -]+)")
 _GROUP_ID = re.compile(r"(?<![a-z])((?:patient|subject|person|lesion|slide|video)[_ -]?)(\d+)[^/]*$", re.I)
 _SERIES = re.compile(r"([^/]+)([_. -])\d+\.\w+$")
+# What cameras, phones and browsers put before their counter: a date, or a word of their own.
+_DEVICE_NAME = re.compile(
+    r"(?<!\d)20[0-4]\d([-_.]?)[01]\d\1[0-3]\d(?!\d)|^_?(?:ima?ge?s?|dsc\w?|dji|pic(?:ture)?|[pf]h?oto|screenshot|download)$",
+    re.I,
+)
 _LEAST_SERIES = 3  # in the average class
 
 
@@ -46,40 +50,41 @@ def label_patterns(names: list[str]) -> Iterator[Reading]:
 
 
 def check_no_groups_in_names(frame: Frame) -> None:
-    """Refuse class folders whose files are named by patient or the like, several to each."""
-    matches = takewhile(bool, map(_GROUP_ID.search, frame.names))
-    found = [(m[1], m[2], label) for m, label in zip(matches, frame.values("label"), strict=False) if m]
-    if len(found) == len(frame) and len(set(found)) < 0.75 * len(found):
-        word, _, label = found[0]
-        folders = frame.names[0].split("/")
-        start = "".join(f"{literal(folder)}/" for folder in folders[: folders.index(label)])
+    """Refuse files that are named by patient or the like, or that fall into numbered series, as CNV-9017-1 does."""
+    shapes = [*_by_id(frame), *_by_series(frame)]
+    if not shapes:
+        return
+    start = ""
+    if frame.roles.get("label") == "folder":
+        fields = {frame.values("split")[0]: "{split}", frame.values("label")[0]: "{label}"}
+        folders = frame.names[0].split("/")[:-1]
+        depth = max((level for level, folder in enumerate(folders) if folder in fields), default=0)
+        start = "".join(f"{fields.get(folder, '*')}/" for folder in folders[: depth + 1])
+    patterns = (f"{start}**/{shape}" for shape in shapes)
+    if fitting := [pattern for pattern in patterns if all(map(compiled(pattern).fullmatch, frame.names))]:
         raise Ambiguous(
-            f"The names of the files seem to hold groups: {some(frame.names, 3)}.",
-            [{"pattern": f"{start}{{label}}/**/*{word}{{group:d}}*"}, {"group": NONE}],
+            f"The names of the files seem to hold groups, such as patients or videos: {some(frame.names, 3)}.",
+            [{"pattern": fitting[0]}, {"group": NONE}],
         )
 
 
-def series_notes(frame: Frame) -> list[str]:
-    """A note with the pattern, if each class's files fall into numbered series, as CNV-9017-1 and CNV-9017-2 do."""
-    matches = list(takewhile(bool, (_SERIES.match(name.rpartition("/")[2]) for name in frame.names)))
-    labels = frame.values("label")
-    series = {(label, match[1]) for label, match in zip(labels, matches, strict=False) if match}
-    if len(matches) < len(frame) or not 0 < _LEAST_SERIES * len(set(labels)) <= len(series) < 0.75 * len(
-        frame
-    ):
-        return []
-    mark = matches[0][2]  # type: ignore[index]
-    # Without the class's own word, a patient who is in two classes is one group.
-    heads = {(label, stem.partition(mark)[0]) for label, stem in series}
-    headed = len(heads) == len(set(labels)) and all(stem.count(mark) == 1 for _, stem in series)
-    fields = {frame.values("split")[0]: "{split}", labels[0]: "{label}"}
-    folders = frame.names[0].split("/")[:-1]
-    depth = max((level for level, folder in enumerate(folders) if folder in fields), default=0)
-    start = "/".join(fields.get(folder, "*") for folder in folders[: depth + 1])
-    pattern = f"{start}/**/{f'*{mark}' * headed}{{group}}{mark}{{number:d}}.*"
-    if not all(map(compiled(pattern).fullmatch, frame.names)):
-        return []
-    return [
-        f"The files' names fall into {len(series):,} numbered series ({some(frame.names, 2)}). If each is one "
-        f"patient, video or the like, set dataset.pattern={shlex.quote(printable(pattern))}."
-    ]
+def _by_id(frame: Frame) -> Iterator[str]:
+    matches = takewhile(bool, map(_GROUP_ID.search, frame.names))
+    found = [(m[1], m[2], label) for m, label in zip(matches, frame.values("label"), strict=False) if m]
+    if len(found) == len(frame) and len(set(found)) < 0.75 * len(found):
+        yield f"*{found[0][0]}{{group:d}}*"
+
+
+def _by_series(frame: Frame) -> Iterator[str]:
+    matches = takewhile(bool, (_SERIES.match(name.rpartition("/")[2]) for name in frame.names))
+    found = [(label, m[1], m[2]) for m, label in zip(matches, frame.values("label"), strict=False) if m]
+    if not found or len(found) < len(frame):
+        return
+    named = [(label, stem) for label, stem, _ in found if not _DEVICE_NAME.search(stem)]
+    series, classes, mark = set(named), len(set(frame.values("label"))), found[0][2]
+    if 2 * len(named) > len(frame) and _LEAST_SERIES * classes <= len(series) < 0.75 * len(named):
+        # Without the class's own word, a patient who is in two classes is one group.
+        heads = {(label, stem.partition(mark)[0]) for label, stem in series}
+        if len(heads) == classes and all(stem.count(mark) == 1 for _, stem in series):
+            yield f"*{mark}{{group}}{mark}{{number:d}}.*"
+        yield f"{{group}}{mark}{{number:d}}.*"

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from lvsgls.data.annotations import Family, discover, families_of, named_tables, table_frame
-from lvsgls.data.file_names import check_no_groups_in_names, label_patterns, series_notes
+from lvsgls.data.file_names import label_patterns
 from lvsgls.data.frame import Ambiguous, Frame, correspond, joined, left_out
 from lvsgls.data.layouts import check_one_reading, read_folders
 from lvsgls.data.listing import counted, some
@@ -78,17 +78,13 @@ def _from_paths(names: list[str], root: Path, settings: DatasetSettings) -> Fram
     if own and settings.exclude is None:
         check_no_masks(frame.names, root)
     if own and not settings.pattern:
-        frame.notes += check_one_reading(names, root)
+        check_one_reading(names, root, settings.group is None)
     assign_roles(frame, settings)
     if "label" not in frame.roles:
         raise Ambiguous(
             f"dataset.pattern={settings.pattern} has no {{label}}, and no table gives the labels.",
             label_readings(frame, label_candidates(frame)),
         )
-    if own and not settings.pattern and settings.group is None and "split" not in frame.roles:
-        check_no_groups_in_names(frame)
-    if own and not settings.pattern and settings.group is None:
-        frame.notes += series_notes(frame)
     return frame
 
 
@@ -136,7 +132,7 @@ def _with_folders(frame: Frame, asked: bool, root: Path, settings: DatasetSettin
             pass
         elif not rivals or any(correspond(classes, frame.columns[name]) for name in rivals):
             if "label" not in frame.roles:
-                check_one_reading(frame.names, root)
+                check_one_reading(frame.names, root, settings.group is None and "group" not in frame.roles)
             frame.add("folder", classes, "label")
             if settings.group is None and correspond(classes, frame.values("group")):
                 del frame.roles["group"]  # as in "control group": it is the class again

@@ -5,9 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from lvsgls.core.errors import LvsglsError
+from lvsgls.data.file_names import check_no_groups_in_names
 from lvsgls.data.frame import Ambiguous, Frame, Reading, stacked
 from lvsgls.data.listing import counted, printable, some
-from lvsgls.data.roles import column_setting, faults_error, possible_group_notes, sides_of
+from lvsgls.data.roles import check_no_groups_in_columns, column_setting, faults_error, sides_of
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.spelling import one_spelling, plain
 from lvsgls.data.split_values import column_and_values, likely_values
@@ -33,8 +34,10 @@ def labelled(frame: Frame, settings: DatasetSettings) -> Frame:
         _check_rows(frame)
         frame = _once_each(frame)
         frame.notes += _gap_notes(frame.values("label"))
-    if settings.group is None and "group" not in frame.roles:
-        frame.notes += possible_group_notes(frame)
+    if settings.name == "folder" and settings.group is None and "group" not in frame.roles:
+        check_no_groups_in_columns(frame)
+        if not settings.pattern:
+            check_no_groups_in_names(frame)
     return frame
 
 

@@ -4,7 +4,6 @@ Folders that can be read in another way too are refused, with a pattern for each
 """
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from operator import itemgetter
@@ -53,15 +52,14 @@ def read_folders(names: list[str]) -> Frame:
     return frame
 
 
-def check_one_reading(names: list[str], root: Path) -> list[str]:
-    """Refuse folders that `read_folders` might misread. Return notes on lesser doubts."""
+def check_one_reading(names: list[str], root: Path, lacks_groups: bool) -> None:
+    """Refuse folders that `read_folders` might misread. `lacks_groups` says that nothing else gives the groups."""
     sizes = _sizes([name.rpartition("/")[0] for name in names])
     layout = _layout(sizes)
     if all(levels.side is None for levels in layout.values()):
         _check_no_class_holds_classes(*_unwrapped(sizes, list(sizes), 0), root)
     if len({folder[levels.label] for folder, levels in layout.items()}) > 1:
-        return _check_subfolders(layout, names, root)
-    return []
+        _check_subfolders(layout, names, root, lacks_groups)
 
 
 def _sizes(parents: list[str]) -> Counter[_Folder]:
@@ -143,7 +141,7 @@ def _train_and_test(parent: Path, names: list[str]) -> list[Reading]:
     return [{"root": str(parent / train), "test_root": str(parent / test)}]
 
 
-def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> list[str]:
+def _check_subfolders(layout: _Layout, files: list[str], root: Path, lacks_groups: bool) -> None:
     """Refuse classes whose subfolders may be the true classes, or groups."""
     usual = Counter(layout.values()).most_common(1)[0][0]
     folders = [folder for folder, levels in layout.items() if levels == usual]
@@ -151,27 +149,20 @@ def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> list[str
     names = [sorted({folder[level] for folder in folders if len(folder) > level}) for level in range(depth)]
     levels = [level for level in range(top + 1, depth) if level != usual.side and len(names[level]) > 1]
     if not levels:
-        return []
+        return
     start = [literal(at[0]) if len(at) == 1 else "*" for at in names[: max(*levels, usual.side or 0) + 1]]
     if usual.side is not None:
         start[usual.side] = "{split}"
-    notes = []
     for level in levels:
         pairs = {(folder[top], folder[level]) for folder in folders if len(folder) > level}
         shared = sorted(name for name, count in Counter(name for _, name in pairs).items() if count > 1)
         everywhere = all(len(folder) > level for folder in folders)
+        kind, may_leak = "numbered " * _numbered(names[level]), lacks_groups and len(files) >= 2 * len(pairs)
         if len(shared) > 1 or (everywhere and len(names[level]) < len(names[top])):
             seen = f"The same subfolders ({some(shared)}) lie in several folders ({some(names[top])})."
-        elif everywhere and _numbered(names[level]) and len(pairs) >= 2 * len(names[top]):
-            seen = f"The images lie in numbered subfolders ({some(names[level], 3)}), which may be groups."
+        elif everywhere and len(pairs) >= 2 * len(names[top]) and (kind or may_leak):
+            seen = f"The images lie in {kind}subfolders ({some(names[level], 3)}), which may be groups."
         else:
-            if everywhere and len(pairs) >= 2 * len(names[top]):
-                pattern = shlex.quote(
-                    printable(_pattern(start, {top: "{label}", level: "{group}"})["pattern"])
-                )
-                notes.append(
-                    f"If the classes' subfolders ({some(names[level], 2)}) are groups, set dataset.pattern={pattern}."
-                )
             continue
         readings = list(_readings(start, names, top, levels))
         if usual.side is None and all(map(side_in, names[top])):
@@ -188,7 +179,6 @@ def _check_subfolders(layout: _Layout, files: list[str], root: Path) -> list[str
         ):
             readings += [_pattern(start, {top: "{label}", level: literal(name)}) for name in names[level]]
         raise Ambiguous(seen, readings)
-    return notes[:1]
 
 
 def _repeat(files: list[str], key: Callable[[_Folder], object]) -> bool:

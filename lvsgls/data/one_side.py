@@ -52,8 +52,8 @@ def read_by_sides(
     rest = folders.take([row for row, n in enumerate(folders.names) if side_of[n] in sorted_sides - covered])
     if settings.exclude is None:
         check_no_masks(rest.names, lookup.root)
-    rest.notes = check_one_reading([*rest.names, *frame.names], lookup.root)
-    rest.notes.append(f"The labels of {some(sorted(set(rest.values('split'))))} are the folders' names.")
+    check_one_reading([*rest.names, *frame.names], lookup.root, settings.group is None)
+    rest.notes = [f"The labels of {some(sorted(set(rest.values('split'))))} are the folders' names."]
     del rest.columns[rest.roles.pop("split")]
     both = stacked([frame, rest])
     both.add("side", [side_of[name] for name in both.names], None if settings.split == NONE else "split")

@@ -1,13 +1,12 @@
 """Which column of a frame is the label, the split, the group and the fold."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import pairwise
 
 from lvsgls.core.errors import LvsglsError, unknown_choice
 from lvsgls.data.frame import Ambiguous, Frame, Reading, correspond
-from lvsgls.data.listing import printable, some
+from lvsgls.data.listing import some
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.sides import side_in, side_named, words
 from lvsgls.data.spelling import one_spelling
@@ -33,6 +32,8 @@ _GROUP = re.compile(
     rf".*{_SOURCES}{_ID}|(?:id)?{_SOURCES}s?|(?:anon|anonymi[sz]ed|hashed)?(?:{_OTHER_SOURCES}{_ID}|"
     rf"(?:patient)?{_SHORT_IDS}{_ID}?)"
 )
+# Finer classes keep to the classes too, and are no groups.
+_KIND = re.compile(r"(?:type|kind|class|label|category|species|breed|diagnosis|grade)(?:name)?$")
 # Not "valid" or "test" alone, which say other things too. CUB's train_test_split is 1 for a training image.
 _SIDE_FLAG = re.compile(
     r"(?:is|in)?(train)(?:ing)?(?:image|set|testsplit)?|(?:is|in)(?:(test)|val|valid|validation)(?:set)?"
@@ -81,10 +82,14 @@ def assign_roles(frame: Frame, settings: DatasetSettings) -> None:
         if setting == NONE and role != "label":
             frame.roles.pop(role, None)
         elif setting is not None:
+            is_count = role == "fold" and isinstance(setting, int)
+            folds = f" For {setting} random folds, set dataset.folds={setting}." * is_count
             if not (name := column_named(frame, setting)):
                 error = unknown_choice(f"dataset.{role}", setting, frame.columns)
                 more = "" if frame.tables else " Columns come from dataset.pattern or from a table."
-                raise LvsglsError(f"{error}{more}")
+                raise LvsglsError(f"{error}{more}{folds}")
+            if folds and column_setting(frame, name) != setting and "fold" not in heading(name):
+                raise LvsglsError(f"To take the folds from column {setting}, set dataset.fold={name}.{folds}")
             frame.roles = {
                 r: n for r, n in frame.roles.items() if n != name or getattr(settings, r) is not None
             }
@@ -251,20 +256,23 @@ def _find_groups(frame: Frame) -> None:
             frame.add(" + ".join(found), merged, "group")
 
 
-def possible_group_notes(frame: Frame) -> list[str]:
-    """A note on each unused column whose many repeating values each keep to one class, as patients' ids do."""
-    labels, notes = frame.values("label"), []
+def check_no_groups_in_columns(frame: Frame) -> None:
+    """Refuse unused columns of many repeating values that are headed as ids, or keep to their classes as ids do."""
+    labels, names = frame.values("label"), []
     classes = len(set(labels))
     for name in spare_columns(frame) if classes > 1 else []:
         rows = [row for row in zip(one_spelling(frame.columns[name]), labels, strict=True) if row[0]]
         count = len({value for value, _ in rows})
         repeats = len(rows) - count >= max(_LEAST_REPEATS, len(frame) / 5)
-        if repeats and count >= 2 * classes and len(set(rows)) <= 1.05 * count:
-            notes.append(
-                f"The {count:,} values of {printable(name)} repeat, and keep to their classes. If each is one patient, "
-                f"video or the like, set dataset.group={shlex.quote(str(column_setting(frame, name)))}."
-            )
-    return notes[:3]
+        is_id = words(name)[-1:] == ["id"] and count >= _LEAST_REPEATS
+        is_like_id = len(set(rows)) <= 1.05 * count and not _KIND.search(heading(name))
+        if repeats and count >= 2 * classes and (is_id or is_like_id):
+            names.append(name)
+    if names:
+        raise Ambiguous(
+            f"The repeating values of {some(names)} may be groups, such as patients or videos.",
+            [*({"group": column_setting(frame, name)} for name in names[:_MOST_READINGS]), {"group": NONE}],
+        )
 
 
 def _connected(columns: list[list[str]]) -> list[str]:

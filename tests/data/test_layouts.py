@@ -69,9 +69,13 @@ def test_patients_inside_a_given_split(write_set):
     assert (labels(first), held_out(first), len(grouped(first))) == (named(form), tested(form), 8)
 
 
-def test_named_subfolders_belong_to_their_class_with_a_hint(write_set):
-    dataset = load(write_set(["cat/tom/0.png", "cat/felix/0.png", "dog/rex/0.png", "dog/fido/0.png"]))
-    assert dataset.groups is None and "dataset.pattern='{label}/{group}/**'" in notes(dataset)
+def test_named_subfolders_may_be_groups(write_set):
+    root = write_set(
+        [f"{pet}/{i}.png" for pet in ("cat/tom", "cat/felix", "dog/rex", "dog/fido") for i in (0, 1)]
+    )
+    by_pet, plain = readings(root, "may be groups")[:2]
+    assert by_pet.classes == plain.classes == load(root, group="none").classes == ["cat", "dog"]
+    assert len(grouped(by_pet)) == 4 and plain.groups is None
 
 
 def test_folders_of_folds(write_set):

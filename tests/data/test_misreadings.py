@@ -1,7 +1,5 @@
 """Ids, labels, splits and layouts that are easily misread, and their harmless look-alikes."""
 
-import re
-
 import pytest
 
 from lvsgls.core.errors import LvsglsError
@@ -36,11 +34,24 @@ def test_ids_spelt_two_ways_are_one(with_column, spellings):
     assert grouped(load(root)) == {frozenset({f"{c}{i}.png", f"{c}{i + 1}.png"}) for c, i, _ in ROWS[::2]}
 
 
-def test_a_column_like_ids_gets_a_note(with_column):
-    root = with_column("tank", lambda c, i: f"{c}{i // 2}")
-    assert "set dataset.group=tank." in notes(load(root))
-    assert not notes(load(root, group="tank")) + notes(load(root, group="none"))
+@pytest.mark.parametrize(
+    ("heading", "cell", "count"), [("tank", lambda c, i: f"{c}{i // 2}", 12), ("TreeID", lambda c, i: i, 8)]
+)
+def test_a_column_like_ids_is_asked_about(with_column, heading, cell, count):
+    by_column, plain = readings(with_column(heading, cell), f"{heading} may be groups")
+    assert len(grouped(by_column)) == count and plain.groups is None
+
+
+def test_a_column_that_crosses_the_classes_is_no_group(with_column):
     assert not notes(load(with_column("stain", lambda c, i: i)))
+
+
+def test_a_number_of_folds_is_not_taken_for_a_column(with_column):
+    root = with_column("stain", lambda c, i: i)
+    for number in (3, 5):
+        with pytest.raises(LvsglsError, match=f"set dataset.folds={number}"):
+            load(root, fold=number)
+    assert len(set(load(root, fold="stain").given_folds)) == 8
 
 
 def test_labels_with_and_without_a_final_zero(with_column):
@@ -120,18 +131,38 @@ def test_keras_augmentations_are_copies_only_beside_their_originals(write_set):
 @pytest.mark.parametrize(
     "shape", ["{c}/{c}-9{k}-{j}.png", "all/{side}/{c}/eye{k}_{j}.png", "{c}/{side}/{k} {j}.png"]
 )
-def test_numbered_series_get_a_note_whose_pattern_works(write_set, shape):
+def test_numbered_series_are_asked_about(write_set, shape):
     names = [
         shape.format(c=c, side=side, k=10 * CLASSES.index(c) + i, j=j) for c, i, side in ROWS for j in (1, 2)
     ]
-    plain = load(root := write_set(names))
-    dataset = load(root, pattern=re.search("dataset.pattern='(.*)'", notes(plain))[1])
+    dataset, plain = readings(write_set(names), "seem to hold groups")
     assert (labels(dataset), held_out(dataset)) == (labels(plain), held_out(plain))
     assert grouped(dataset) == set(map(frozenset, zip(names[::2], names[1::2], strict=True)))
 
 
-def test_plainly_numbered_names_get_no_note(write_set):
-    assert not notes(load(write_set([f"{c}/{c}_{i}.png" for c, i, _ in ROWS])))
+def test_numbered_series_in_a_table_are_asked_about(write_set):
+    rows = {f"all/eye{c}{i // 2}_{i}.png": c for c, i, _ in ROWS}
+    root = write_set(list(rows), {"labels.csv": ["path,label", *map(",".join, rows.items())]})
+    dataset, plain = readings(root, "seem to hold groups")
+    assert labels(dataset) == labels(plain) == rows and len(grouped(dataset)) == 12
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "{c}_{i}",
+        "image_000{i}",
+        "IMG_2024030{k}_10153{i}",
+        "2024-03-0{k} 10.15.3{i}",
+        "{device}_123{i}",
+        "IMG-2024030{k}-{i}",
+    ],
+)
+def test_what_cameras_and_scripts_number_is_no_series(write_set, shape):
+    devices = ("IMG", "DSC", "photo", "download")
+    stems = [(c, shape.format(c=c, i=i, k=1 + i // 2, device=devices[i // 2])) for c, i, _ in ROWS]
+    dataset = load(write_set([f"{c}/{stem}.png" for c, stem in stems]))
+    assert dataset.groups is None and not notes(dataset)
 
 
 def test_images_and_masks_are_never_offered_as_groups(write_set):
