@@ -164,11 +164,11 @@ def hashes(tuning: bool, mnist: Path | None) -> None:
                     planted = [
                         saved(change(pictures[2 * i]), Path(folder, f"{i}.jpg"), quality) for i in chosen
                     ]
-                    found[kind] = are_copies(planted, *known).mean()
+                    found[kind] = are_copies(planted, known).mean()
         table[name] = {kind: f"{share:.0%}" for kind, share in found.items()} | {
             "all kinds": f"{np.mean(list(found.values())):.0%}",
             "other pictures": len(others),
-            "taken for copies": are_copies(others, *known).sum(),
+            "taken for copies": are_copies(others, known).sum(),
         }
     print(pd.DataFrame(table).fillna("").to_string())
 

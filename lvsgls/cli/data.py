@@ -68,17 +68,22 @@ def _value(key: str, text: str) -> Any:
 
 def data(arguments: Sequence[str]) -> int:
     """lvsgls data ROOT [dataset.KEY=VALUE ...] [output=PAGE.html]"""
+    from lvsgls.data.copies import undecoded
     from lvsgls.data.dataset import holds_only_arrays, load_dataset
     from lvsgls.data.overview import overview
+    from lvsgls.data.sources import check_readable
     from lvsgls.reporting.data_page import page_path, write_data_page
     from lvsgls.storage.cache import Cache
 
     outputs = [argument.removeprefix("output=") for argument in arguments if argument.startswith("output=")]
     settings = dataset_settings([argument for argument in arguments if not argument.startswith("output=")])
     page = page_path(expanded(outputs[-1])) if outputs else None
-    dataset = load_dataset(settings, holds_only_arrays(settings), Cache())
+    arrays, cache = holds_only_arrays(settings), Cache()
+    dataset = load_dataset(settings, arrays, cache)
     print(overview(dataset, settings))
     if page:
         write_data_page(dataset, settings, page)
         print(f"\nPage: {page}")
+    if settings.name == "folder":
+        check_readable(undecoded(dataset.sources, cache), arrays)
     return 0

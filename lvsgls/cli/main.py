@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from importlib import import_module
 from lvsgls import __version__
 from lvsgls.config.locations import CONF
 from lvsgls.core import registry
-from lvsgls.core.errors import LvsglsError
+from lvsgls.core.errors import LvsglsError, unknown_choice
 
 _COMMANDS = (
     "data",
@@ -27,7 +28,7 @@ lvsgls                                      the demo: a small sweep, with figure
        lvsgls data ROOT [dataset.KEY=VALUE ...] [output=PAGE.html]
        lvsgls report DIR... [output=DIR] [plot.KEY=VALUE ...]
        lvsgls predict MODEL IMAGE_OR_FOLDER... [output=FILE.csv] [function=FILE.py:NAME]
-       lvsgls score MODEL ROOT [dataset.KEY=VALUE ...] [function=FILE.py:NAME]
+       lvsgls score MODEL ROOT [dataset.KEY=VALUE ...] [same_groups=true|false] [function=FILE.py:NAME]
        lvsgls features [MODEL] ROOT [KEY=VALUE ...] output=FILE.npz
        lvsgls explain [MODEL] IMAGE [class=NAME] [output=DIR]
        lvsgls cache [clear]"""
@@ -36,7 +37,7 @@ examples:
   lvsgls dataset=scene15 descriptor=lvs encoder=lsc classifier=svm trials=5
   lvsgls dataset.root=photos descriptor=hog,mine.py:ridges dataset.folds=5
   lvsgls dataset.root=photos descriptor=hog encoder.grid=2,4,6 select=encoder.grid
-  lvsgls experiment=best dataset=folder dataset.root=photos save_model=all
+  lvsgls experiment=best dataset.root=photos save_model=all
   lvsgls descriptor=lvs --cfg job           every setting of that run
   lvsgls descriptor=lvs --help              what that part's settings mean"""
 _INFO = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
@@ -80,7 +81,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _dispatch(arguments: Sequence[str]) -> int:
     parser = _parser()
-    options = parser.parse_intermixed_args(arguments)
+    options, unknown = parser.parse_known_intermixed_args(arguments)
+    if unknown:
+        raise LvsglsError(f"Unknown option {unknown[0]}. Settings are written KEY=VALUE: see lvsgls --help.")
     words = options.words
     if options.refused:
         raise LvsglsError(
@@ -99,6 +102,10 @@ def _dispatch(arguments: Sequence[str]) -> int:
         if options.dry_run or is_inspection:
             raise LvsglsError(f"--dry-run, --cfg and --info are for runs, and not for lvsgls {words[0]}.")
         return getattr(import_module(f"lvsgls.cli.{words[0]}"), words[0])(words[1:])
+    if words and "=" not in words[0] and not words[0].startswith("~") and not options.shell_completion:
+        place = shlex.quote(words[0])
+        hint = f" To run on that folder, write dataset.root={place}." * os.path.isdir(words[0])  # noqa: PTH112
+        raise LvsglsError(f"{unknown_choice('command', words[0], _COMMANDS)} Settings are key=value.{hint}")
     if (options.resolve or options.package) and not options.cfg:
         raise LvsglsError("--resolve and --package go with --cfg.")
     if is_inspection:

@@ -36,6 +36,8 @@ def parse_axes(arguments: Sequence[str], configs: Configs) -> Axes:
             raise LvsglsError(
                 f"{argument!r} is not of the form key=value. Quote a value that holds spaces, or see lvsgls --help."
             )
+        elif text.endswith(",") and not verbatim_values(key, text):
+            raise LvsglsError(f"{argument} ends in a comma. Write a list with no spaces, as in {key}=a,b.")
         elif "@" in key:
             raise LvsglsError(
                 f"{argument}: Hydra's group@package has no meaning here. Use channels to have several parts."

@@ -19,7 +19,9 @@ from lvsgls.core import registry
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.parallel import ThreadCount
+from lvsgls.core.paths import expanded
 from lvsgls.core.settings import check_settings
+from lvsgls.data.downloads import PUBLISHED, is_named_as
 from lvsgls.reporting.options import PlotOptions, check_plot_options
 from lvsgls.studies.job import Job
 from lvsgls.studies.naming import GROUPS, typed as as_typed
@@ -166,12 +168,14 @@ def _delete(keys: list[str], layers: list[dict[str, Any]], defaults: Point) -> N
 
 
 def _imply_folder(typed: Axes, swept: Axes, stated: Point) -> None:
+    """A root holds the user's own images, unless it is named as the experiment's published set is."""
     if "dataset.root" not in typed or "dataset" in typed:
         return
-    if "dataset" in swept or stated.get("dataset") not in (None, "demo", "folder"):
-        raise LvsglsError(
-            "Say what dataset.root holds: add dataset=folder for your own images, or the data set's name."
-        )
+    for name in PUBLISHED.keys() & swept.get("dataset", [stated.get("dataset")]):
+        if any(is_named_as(name, expanded(str(root))) for root in typed["dataset.root"]):
+            raise LvsglsError(
+                f"Say what dataset.root holds: add dataset={name} for a copy of that set, or dataset=folder."
+            )
     typed["dataset"] = ["folder"]
 
 

@@ -52,6 +52,12 @@ def find_copies(
     return copies
 
 
+def undecoded(sources: Sequence[Source], cache: Cache) -> list[Source]:
+    """Those that no search has read, which include all the damaged ones."""
+    with cache.feature_store("signatures") or nullcontext() as store:
+        return [source for source in sources if not (store and source.digest in store)]
+
+
 def _digest(source: Source) -> str:
     with suppress(Unreadable):
         return source.digest

@@ -1,6 +1,7 @@
 """The published data sets: where they are kept, and how they get there."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,13 @@ def data_home() -> Path:
     from platformdirs import user_cache_path
 
     return user_cache_path("lvsgls") / "data"
+
+
+def is_named_as(name: str, root: Path) -> bool:
+    """Whether a folder seems, by its name, to be or to hold a copy of a published set."""
+    known = (name, PUBLISHED[name].title, PUBLISHED[name].folder, Path(PUBLISHED[name].url).stem)
+    own, *others = (re.sub(r"[\W_]", "", each.lower()) for each in (root.resolve().name, *known))
+    return own in others or (root / name).is_dir()
 
 
 def fetch(name: str) -> Path:

@@ -26,8 +26,11 @@ def group_digests(dataset: Dataset) -> Array:
         filled = list(filter(None, ids))
         if name in sources or len(set(filled)) in (1, len(filled)):
             columns[heading(name)] = ids
-    digests = np.zeros((len(columns), len(dataset)), np.uint64)
-    for row, (kind, ids) in enumerate(columns.items()):
-        known = {name: int(digest_values(kind, plain(name))[:16], 16) for name in set(ids) - {""}}
-        digests[row] = np.array([known.get(name, 0) for name in ids], np.uint64)
-    return digests
+    digests = [id_digests(kind, ids) for kind, ids in columns.items()]
+    return np.array(digests, np.uint64).reshape(len(columns), len(dataset))
+
+
+def id_digests(kind: str, ids: list[str]) -> Array:
+    """(n,) uint64 digests of one column's ids. `kind` is its heading, or empty for the groups themselves."""
+    known = {name: int(digest_values(kind, plain(name))[:16], 16) for name in set(ids) - {""}}
+    return np.array([known.get(name, 0) for name in ids], np.uint64)

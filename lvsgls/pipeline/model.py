@@ -17,6 +17,7 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.core.meter import stage
 from lvsgls.core.parallel import ThreadCount
 from lvsgls.core.settings import Auto, Count, Natural, NonNegative
+from lvsgls.data.group_digests import id_digests
 from lvsgls.data.images import MinSide
 from lvsgls.data.sources import Mirrored, source_keys
 from lvsgls.pipeline.batch import Batch, Reducer, SubBatch
@@ -24,6 +25,7 @@ from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.fitting import Training, fit_reductions, learn_encoders
 from lvsgls.pipeline.image_model import USUAL_MAX_SIDE, USUAL_MIN_SIDE, ImageModel
 from lvsgls.pipeline.parts import as_component
+from lvsgls.pipeline.training_marks import TrainedOn
 from lvsgls.storage.cache import Cache
 
 
@@ -95,13 +97,24 @@ class ImageClassifier(ClassifierMixin, ImageModel):
             training, classes = self._training(X, y, groups, channels, cache)
             if len(classes) < 2:
                 raise LvsglsError(f"A classifier needs at least two classes, but y has {len(classes)}.")
-            keys, training = source_keys(training.sources), self._augmented(training)
+            given, training = training, self._augmented(training)
+            keys = source_keys(given.sources)
             batch = learn_encoders(channels, training, cache)
             batch = batch.stored() if classifier.takes_row_blocks() else batch
             self.classifier_, reducers, widths = self._fit_on(batch, training, classifier)
         self.classes_, self.training_keys_ = classes, np.unique(keys)
         self._keep(channels, reducers, widths)
+        names = [] if groups is None else list(map(str, np.ravel(groups)))
+        units = np.arange(len(keys)) if given.groups is None else given.groups
+        self._trained_on = TrainedOn(given.sources, units, id_digests("", names))
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, a pickle or a file gets marks of the training images, and not the images. Most fits need none."""
+        state = super().__getstate__()
+        if trained_on := state.pop("_trained_on", None):
+            state["training_marks_"] = trained_on.marks()
+        return state
 
     def training_for(self, X: Iterable[Any], y: ArrayLike, groups: ArrayLike, cache: Cache) -> Training:
         """What `fit` would learn from."""

@@ -18,8 +18,13 @@ def atomic_path(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if str(error.filename) == str(partial):  # the user knows only the name that they gave
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):  # on a read-only disk, even a missing file cannot be deleted
+            partial.unlink()
 
 
 def clear_partials(folder: Path) -> None:

@@ -15,16 +15,15 @@ from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.usable import TEST, distinct_images, given_sides, leaked_images
 from lvsgls.pipeline.model import ImageClassifier
 from lvsgls.studies.classification import predictions
-from lvsgls.studies.training import marks_of
 
 
 def scored(
-    model: ImageClassifier, dataset: Dataset, settings: DatasetSettings
+    model: ImageClassifier, dataset: Dataset, settings: DatasetSettings, same_groups: bool | None = None
 ) -> tuple[dict[str, Array], list[str]]:
     """The stored form of its predictions, and sentences on which images they are of.
 
     Of a set with a given split, only the test side counts. Training images, their copies and the images of
-    their groups are left out.
+    their groups are left out. `same_groups` says whether a group with a training group's name is that group.
     """
     known, notes = list(map(str, model.classes_)), list(dataset.summary["notes"])
     rows = distinct_images(dataset)
@@ -35,7 +34,7 @@ def scored(
     if dataset.given_split is not None:
         rows = rows[(given_sides(dataset)[rows] == TEST) & ~leaked_images(dataset)[rows]]
         notes.append("The set has a given split, so only its test images are scored.")
-    rows = _unseen(model, dataset, settings, rows, notes)
+    rows = _unseen(model, dataset, settings, same_groups, rows, notes)
     present = [dataset.classes[label] for label in np.unique(dataset.labels[rows])]
     if not set(present) & set(known):
         raise LvsglsError(f"The set's classes ({some(present)}) are none of the model's ({some(known)}).")
@@ -51,7 +50,12 @@ def scored(
 
 
 def _unseen(
-    model: ImageClassifier, dataset: Dataset, settings: DatasetSettings, rows: Array, notes: list[str]
+    model: ImageClassifier,
+    dataset: Dataset,
+    settings: DatasetSettings,
+    same_groups: bool | None,
+    rows: Array,
+    notes: list[str],
 ) -> Array:
     """The rows that are neither training images, nor their copies, nor in their groups. It adds to `notes`."""
 
@@ -64,17 +68,26 @@ def _unseen(
             "The model was trained on all of these images, so the scores say nothing about new ones."
         )
         return rows
-    marks, ids = marks_of(model), group_digests(dataset)
+    marks, ids = getattr(model, "training_marks_", None), group_digests(dataset)
     copies, grouped = trained.copy(), np.zeros(len(dataset), bool)
     if marks and settings.find_copies:
         asked = rows[~trained[rows]]
-        copies[asked] = are_copies([dataset.sources[row] for row in asked], marks["hashes"], marks["limit"])
-    if marks and settings.group != NONE:
+        copies[asked] = are_copies([dataset.sources[row] for row in asked], marks)
+    checks_groups = settings.group != NONE and same_groups is not False
+    if marks and checks_groups:
         grouped[:] = np.isin(ids, marks["groups"]).any(axis=0)
+    # Two sites may each number their patients from 1. A training image among them shows that it is one site.
+    if same_groups is None and grouped[rows].any() and not (grouped & copies).any():
+        raise LvsglsError(
+            f"The groups of {counted(int(grouped[rows].sum()), 'image')} are named as the model's training "
+            f"groups are, such as that of {dataset.sources[rows[grouped[rows]][0]].name}. Add what you mean:\n"
+            "  For the same patients or the like, whose images are then left out:\n    same_groups=true\n"
+            "  For others, as at a site that numbers its own:\n    same_groups=false"
+        )
     reasons = {
         "that the model was trained on.": trained,
         "taken for copies of training images. dataset.find_copies=false keeps them.": with_copies(copies),
-        "whose group the model was trained on. If the ids are only alike by chance, set dataset.group=none.": grouped,
+        "whose group the model was trained on. same_groups=false keeps them.": grouped,
     }
     left_out = []
     for reason, is_seen in reasons.items():
@@ -91,15 +104,15 @@ def _unseen(
         )
     elif not marks:
         notes.append(
-            "Not checked: whether these are altered copies of training images, or of their groups. A model that "
-            "was fitted in Python knows only byte-identical files; one from save_model=true knows the rest."
+            "Not checked: whether these are altered copies of training images, or of their groups. The training "
+            "files had changed when the model was saved."
         )
-    elif len(marks["groups"]) and not len(ids) and settings.group != NONE:
+    elif len(marks["groups"]) and not len(ids) and checks_groups:
         notes.append(
             "Not checked: whether these images are of the model's training groups, for this set names no groups. "
             "Name them with dataset.group or dataset.pattern."
         )
-    elif dataset.groups is not None and not len(marks["groups"]):
+    elif dataset.groups is not None and not len(marks["groups"]) and checks_groups:
         notes.append(
             "Not checked: whether the model was trained on these groups, for its own set named none."
         )

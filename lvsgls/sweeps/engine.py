@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import sys
 import uuid
 from collections.abc import Sequence
@@ -137,6 +138,7 @@ class PlannedSweep:
             for job in self.plan.jobs
             for key, value in job.inputs(self.runner.dataset(job)).items()
         }
+        place = shlex.quote(str(self.output))
         try:
             declare_inputs(self.output, inputs)
             clear_partials(self.output)
@@ -144,13 +146,15 @@ class PlannedSweep:
                 errors = self._execute(needs)
         except KeyboardInterrupt:
             self._collect()
-            self.tell(f"\nInterrupted. To resume, run it again with output={self.output}")
+            self.tell(f"\nInterrupted. To resume, run it again with output={place}")
             raise
         except OSError as error:
+            if error.errno in (errno.EACCES, errno.EROFS) and not os.access(self.output, os.W_OK):
+                raise LvsglsError(f"Cannot write to {place}: {error.strerror}. Set output=FOLDER.") from error
             if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                 raise
             raise LvsglsError(
-                f"{error.strerror}. To resume, make room and run it again with output={self.output}"
+                f"{error.strerror}. To resume, make room and run it again with output={place}"
             ) from error
         paths = {job: self.runner.model_path(job) for job in self.plan.jobs}
         models = {

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.datasets import load_digits
 
 import lvsgls
 from lvsgls.data.picture_hashes import are_copies, picture_hashes
@@ -53,7 +54,10 @@ def test_images_of_training_patients_are_left_out(cli, ids, heading):
     table("old.csv", write("old", range(12)), [f"smith{seed % 6}" for seed in range(12)])
     train(cli, "old.csv")
     table("new.csv", write("new", range(20, 24)), ids, heading)
-    notes = cli("score out new.csv").err
+    outcome = cli("score out new.csv")
+    assert outcome.code == 2 and "same_groups=true" in outcome.err
+    assert "Scored 4 images" in cli("score out new.csv same_groups=false").err
+    notes = cli("score out new.csv same_groups=true").err
     assert "Left out 2 images whose group" in notes
     assert "Scored 2 images" in notes
     assert "Scored 4 images" in cli("score out new.csv dataset.group=none").err
@@ -70,11 +74,30 @@ def test_a_set_with_nothing_new_is_refused(cli):
     assert "No image is new to the model" in outcome.err
 
 
+def test_a_training_image_shows_that_the_groups_are_the_same(cli):
+    old = write("old", range(12))
+    table("old.csv", old, [seed % 6 for seed in range(12)])
+    train(cli, "old.csv")
+    table("new.csv", [old[0], *write("new", range(20, 24))], [0, 1, 1, 8, 8])
+    assert "Left out 2 images whose group" in cli("score out new.csv").err
+
+
+@pytest.mark.parametrize("read", [Path, lambda path: np.asarray(Image.open(path))])
+def test_a_model_fitted_in_python_knows_its_copies_and_groups(cli, read):
+    paths = write("old", range(12))
+    model = lvsgls.ImageClassifier("hog", "mean", "lda")
+    model.fit(list(map(read, paths)), [path.parent.name for path in paths], np.arange(12) % 6).save("own.npz")
+    table("new.csv", write("new", range(8, 16), suffix="jpg"), [2, 3, 4, 5, 0, 7, 7, 8])
+    notes = cli("score own.npz new.csv").err
+    assert "Left out 4 images taken for copies" in notes and "Left out 1 image whose group" in notes
+    assert "Not checked" not in notes
+
+
 def test_a_model_says_what_it_cannot_check(cli):
     paths = write("old", range(12))
     write("new", range(8, 16))
     model = lvsgls.ImageClassifier("hog", "mean", "lda").fit(paths, [path.parent.name for path in paths])
-    model.training_marks_ = {"keys": "of an earlier fit"}
+    scene(99).save(paths[0])
     model.save("own.npz")
     notes = cli("score own.npz new").err
     assert "Left out 4 images that the model was trained on" in notes
@@ -109,7 +132,24 @@ def test_hashes_are_strict_among_look_alikes_and_pass_over_flat_images():
     base = np.asarray(scene(0), float)
     shots = [Source(np.uint8(0.8 * base + 0.2 * np.asarray(scene(seed)))) for seed in range(1, 41)]
     flat = Source(np.zeros((32, 32), np.uint8))
-    hashes, limit = picture_hashes([*shots[:30], flat], np.arange(31))
-    assert hashes.shape == (30, 64)
+    hashed = picture_hashes([*shots[:30], flat], np.arange(31))
+    assert hashed["hashes"].shape == (30, 64)
     turned = Source(np.rot90(shots[0].array))
-    assert are_copies([turned, flat, *shots[30:]], hashes, limit).tolist() == [True] + [False] * 11
+    assert are_copies([turned, flat, *shots[30:]], hashed).tolist() == [True] + [False] * 11
+
+
+def test_hashes_know_compressed_digits(tmp_path):
+    digits = [Image.fromarray(np.uint8(15 * digit)).resize((32, 32)) for digit in load_digits().images[:200]]
+    paths = [tmp_path / f"{index}.jpg" for index in range(len(digits))]
+    for digit, path in zip(digits, paths, strict=True):
+        digit.save(path, quality=50)
+    hashed = picture_hashes([Source(np.asarray(digit)) for digit in digits[:100]], np.arange(100))
+    assert are_copies(list(map(Source, paths)), hashed).tolist() == [True] * 100 + [False] * 100
+
+
+def test_looking_at_the_data_names_damaged_images(cli):
+    path = write("old", range(6), suffix="jpg")[0]
+    assert cli("data old").code == 0
+    path.write_bytes(path.read_bytes()[:-200])
+    outcome = cli("data old")
+    assert outcome.code == 2 and "0.jpg" in outcome.err and "6 images" in outcome.out

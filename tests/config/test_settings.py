@@ -59,7 +59,11 @@ def jobs(line, *more):
         ("descriptor=hog plot.x=seed plot.average=seed", "both name seed"),
         ("descriptor=hog seed=range(5,1)", "no values"),
         ("encoder=glob(x*)", "no values"),
-        ("experiment=lvs_table1 dataset.root=pictures", "dataset=folder"),
+        ("experiment=lvs_fig5 dataset.root=101_ObjectCategories", "add dataset=caltech101"),
+        ("predcit model pictures", "Did you mean predict?"),
+        ("pictures descriptor=hog", "dataset.root=pictures"),
+        ("descriptor=hog, lbp", "no spaces"),
+        ("--descriptor hog", "KEY=VALUE"),
         ("predict", "MODEL"),
         ("report nowhere", "nowhere"),
         ("cache empty", "clear"),
@@ -278,3 +282,7 @@ def test_the_data_command_reads_a_setting_as_a_run_does(word, tmp_path):
 def test_the_data_command_refuses_a_list_of_columns():
     with pytest.raises(LvsglsError, match="takes one value"):
         dataset_settings(["photos", "dataset.label=a,b"])
+
+
+def test_a_root_replaces_an_experiments_data_set(cli):
+    assert "dataset: folder" in cli("experiment=lvs_fig5 dataset.root=pictures --cfg job").out
