@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
 
-from lvsgls.data.frame import Ambiguous, Frame, Reading
+from lvsgls.data.frame import Frame, LikelyGroups, Reading
 from lvsgls.data.listing import some
 from lvsgls.data.patterns import compiled
-from lvsgls.data.settings import NONE
 from lvsgls.data.sides import side_named
 
 _SEPARATOR = re.compile(r"([_. -]+)")
@@ -49,8 +48,8 @@ def label_patterns(names: list[str]) -> Iterator[Reading]:
             seen.add(classes)
 
 
-def check_no_groups_in_names(frame: Frame) -> None:
-    """Refuse files that are named by patient or the like, or that fall into numbered series, as CNV-9017-1 does."""
+def groups_in_names(frame: Frame) -> Iterator[LikelyGroups]:
+    """Where files are named by patient or the like, or fall into numbered series, as CNV-9017-1 does."""
     shapes = [*_by_id(frame), *_by_series(frame)]
     if not shapes:
         return
@@ -60,12 +59,12 @@ def check_no_groups_in_names(frame: Frame) -> None:
         folders = frame.names[0].split("/")[:-1]
         depth = max((level for level, folder in enumerate(folders) if folder in fields), default=0)
         start = "".join(f"{fields.get(folder, '*')}/" for folder in folders[: depth + 1])
-    patterns = (f"{start}**/{shape}" for shape in shapes)
-    if fitting := [pattern for pattern in patterns if all(map(compiled(pattern).fullmatch, frame.names))]:
-        raise Ambiguous(
-            f"The names of the files seem to hold groups, such as patients or videos: {some(frame.names, 3)}.",
-            [{"pattern": fitting[0]}, {"group": NONE}],
-        )
+    for pattern in (f"{start}**/{shape}" for shape in shapes):
+        ids = [match["group"] for match in map(compiled(pattern).fullmatch, frame.names) if match]
+        if len(ids) == len(frame):
+            seen = f"The names of the files seem to hold groups, such as patients: {some(frame.names, 3)}."
+            yield LikelyGroups(seen, {"pattern": pattern}, ids)
+            return
 
 
 def _by_id(frame: Frame) -> Iterator[str]:

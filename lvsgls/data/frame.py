@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from lvsgls.core.errors import LvsglsError
 from lvsgls.data.listing import counted, some
@@ -16,6 +16,14 @@ class Ambiguous(LvsglsError):
     def __init__(self, seen: str, readings: Iterable[Reading] = ()) -> None:
         super().__init__(seen)
         self.readings = list(readings)
+
+
+class LikelyGroups(NamedTuple):
+    """What was seen, the setting that declares these groups, and each row's group."""
+
+    seen: str
+    reading: Reading
+    ids: list[str]
 
 
 @dataclass

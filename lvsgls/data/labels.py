@@ -1,21 +1,23 @@
 """Labelled files, checked: every file once, with a class, on a side that a split can use."""
 
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from lvsgls.core.errors import LvsglsError
-from lvsgls.data.file_names import check_no_groups_in_names
+from lvsgls.data.file_names import groups_in_names
 from lvsgls.data.frame import Ambiguous, Frame, Reading, stacked
 from lvsgls.data.listing import counted, printable, some
-from lvsgls.data.roles import check_no_groups_in_columns, column_setting, faults_error, sides_of
+from lvsgls.data.roles import column_setting, faults_error, groups_in_columns, sides_of
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.spelling import one_spelling, plain
 from lvsgls.data.split_values import column_and_values, likely_values
 
 _SIDES = ("train", "test", "val")  # a file on several sides stays on the first
-_GAPS = {"n/a", "#n/a", "n.a.", "<na>", "nan", "null"}  # what programs and people write for no value
-_DOUBTFUL = {*_GAPS, "na"}  # NA may be North America
+_BLANKS = {"n/a", "#n/a", "n.a.", "<na>", "nan"}  # what programs and people write for no value
+_GAPS = {*_BLANKS, "null"}
+_DOUBTFUL = {"null", "na"}  # these may be a null class, and North America
 
 
 def labelled(frame: Frame, settings: DatasetSettings) -> Frame:
@@ -35,10 +37,28 @@ def labelled(frame: Frame, settings: DatasetSettings) -> Frame:
         frame = _once_each(frame)
         frame.notes += _gap_notes(frame.values("label"))
     if settings.name == "folder" and settings.group is None and "group" not in frame.roles:
-        check_no_groups_in_columns(frame)
-        if not settings.pattern:
-            check_no_groups_in_names(frame)
+        _check_likely_groups(frame, settings)
     return frame
+
+
+def _check_likely_groups(frame: Frame, settings: DatasetSettings) -> None:
+    """Refuse undeclared groups that a split could divide. Where a given split does not, the test is fair."""
+    is_given = "test" in frame.values("split") or "val" in frame.values("split") or "fold" in frame.roles
+    parts = frame.values("split" if "split" in frame.roles else "fold")
+    divided = []
+    for likely in [*groups_in_columns(frame), *([] if settings.pattern else groups_in_names(frame))][:6]:
+        pairs = {(group, part) for group, part in zip(likely.ids, parts, strict=True) if group}
+        if is_given and settings.folds is None and len(pairs) == len(dict(pairs)):
+            ((key, value),) = likely.reading.items()
+            setting = f"dataset.{key}={shlex.quote(printable(str(value)))}"
+            frame.notes.append(
+                f"{likely.seen} The given split keeps them whole; {setting} makes validation do so."
+            )
+        else:
+            divided.append(likely)
+    if divided:
+        seen = " ".join(likely.seen for likely in divided)
+        raise Ambiguous(seen, [*(likely.reading for likely in divided), {"group": NONE}])
 
 
 def _gap_notes(labels: list[str]) -> list[str]:
@@ -79,6 +99,8 @@ def _check_rows(frame: Frame) -> None:
     for place, label in zip(frame.places, frame.values("label"), strict=True):
         if not label:
             faults.append(f"{place}: its label is empty")
+        elif label.lower() in _BLANKS:
+            faults.append(f"{place}: its label is {label}, which means that it has none")
         elif "\n" in label or "\0" in label:
             faults.append(f"{place}: its label is not one line of text; a quote may be missing")
     if faults:

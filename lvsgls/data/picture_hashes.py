@@ -91,7 +91,7 @@ def are_copies(sources: Sequence[Source], hashed: dict[str, Any]) -> Array:
     known = _signs(hashed["hashes"])
 
     def judged(part: slice) -> Array:
-        own = _hashes(sources[part], 8, hashed["side"])
+        own = _hashes(sources[part], 8, hashed.get("side", _SIDE))
         nearest = _differences(own.reshape(-1, BITS // 8), known).reshape(len(own), -1).min(axis=1)
         return own.any(axis=(1, 2)) & (nearest < hashed["limit"])
 

@@ -1,11 +1,11 @@
 """Which column of a frame is the label, the split, the group and the fold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from lvsgls.core.errors import LvsglsError, unknown_choice
-from lvsgls.data.frame import Ambiguous, Frame, Reading, correspond
+from lvsgls.data.frame import Ambiguous, Frame, LikelyGroups, Reading, correspond
 from lvsgls.data.listing import some
 from lvsgls.data.settings import NONE, DatasetSettings
 from lvsgls.data.sides import side_in, side_named, words
@@ -256,9 +256,9 @@ def _find_groups(frame: Frame) -> None:
             frame.add(" + ".join(found), merged, "group")
 
 
-def check_no_groups_in_columns(frame: Frame) -> None:
-    """Refuse unused columns of many repeating values that are headed as ids, or keep to their classes as ids do."""
-    labels, names = frame.values("label"), []
+def groups_in_columns(frame: Frame) -> Iterator[LikelyGroups]:
+    """The unused columns of many repeating values that are headed as ids, or keep to their classes as ids do."""
+    labels = frame.values("label")
     classes = len(set(labels))
     for name in spare_columns(frame) if classes > 1 else []:
         rows = [row for row in zip(one_spelling(frame.columns[name]), labels, strict=True) if row[0]]
@@ -267,12 +267,8 @@ def check_no_groups_in_columns(frame: Frame) -> None:
         is_id = words(name)[-1:] == ["id"] and count >= _LEAST_REPEATS
         is_like_id = len(set(rows)) <= 1.05 * count and not _KIND.search(heading(name))
         if repeats and count >= 2 * classes and (is_id or is_like_id):
-            names.append(name)
-    if names:
-        raise Ambiguous(
-            f"The repeating values of {some(names)} may be groups, such as patients or videos.",
-            [*({"group": column_setting(frame, name)} for name in names[:_MOST_READINGS]), {"group": NONE}],
-        )
+            seen = f"The repeating values of {some([name])} may be groups, such as patients or videos."
+            yield LikelyGroups(seen, {"group": column_setting(frame, name)}, frame.columns[name])
 
 
 def _connected(columns: list[list[str]]) -> list[str]:

@@ -1,5 +1,7 @@
 """Ids, labels, splits and layouts that are easily misread, and their harmless look-alikes."""
 
+import re
+
 import pytest
 
 from lvsgls.core.errors import LvsglsError
@@ -62,10 +64,10 @@ def test_labels_with_and_without_a_final_zero(with_column):
     assert len(load(root).classes) == 3
 
 
-def test_a_word_for_no_label_is_noted_and_can_be_left_out(with_column):
+def test_a_word_for_no_label_is_refused_and_can_be_left_out(with_column):
     root = with_column("x", lambda c, i: "", lambda c, i: {"bus": "n/a", "car": "NA"}.get(c, c))
-    assert "'n/a' of 8 images is taken for a class" in notes(load(root))
-    assert load(root, skip_missing=True).classes == ["NA", "van"]
+    (dataset,) = readings(root, "its label is n/a")
+    assert dataset.classes == ["NA", "van"] and "'NA' of 8 images is taken for a class" in notes(dataset)
 
 
 def test_short_names_of_sides(with_column):
@@ -135,9 +137,20 @@ def test_numbered_series_are_asked_about(write_set, shape):
     names = [
         shape.format(c=c, side=side, k=10 * CLASSES.index(c) + i, j=j) for c, i, side in ROWS for j in (1, 2)
     ]
-    dataset, plain = readings(write_set(names), "seem to hold groups")
+    root = write_set(names)
+    dataset, plain = readings(root, "seem to hold groups", folds=2)
+    if "side" in shape:  # its given split divides no series
+        assert grouped(load(root, pattern=re.search("pattern='(.*)'", notes(load(root)))[1])) == grouped(
+            dataset
+        )
     assert (labels(dataset), held_out(dataset)) == (labels(plain), held_out(plain))
     assert grouped(dataset) == set(map(frozenset, zip(names[::2], names[1::2], strict=True)))
+
+
+def test_a_given_split_that_divides_series_is_asked_about(write_set):
+    root = write_set([f"{side}/{c}/eye{c}{i // 2}_{i}.png" for c, i, side in ROWS])
+    pooled, given = readings(root, "seem to hold groups")
+    assert (len(grouped(pooled)), held_out(pooled), len(held_out(given))) == (12, None, 12)
 
 
 def test_numbered_series_in_a_table_are_asked_about(write_set):
