@@ -4,6 +4,7 @@ from .classifiers.base import Classifier as Classifier
 from .classifiers.lda import LDA as LDA
 from .classifiers.naive_bayes import NaiveBayesFusion as NaiveBayesFusion
 from .classifiers.plda import PLDA as PLDA
+from .classifiers.ridge import Ridge as Ridge
 from .classifiers.svm import LinearSVM as LinearSVM
 from .core.errors import LvsglsError as LvsglsError
 from .core.parallel import threads as threads

@@ -117,13 +117,16 @@ class LinearSVM(Classifier):
             folds.append(FoldScores(fit, held, share * (scores[held] - scores[fit].mean(axis=0)) + mean))
         return folds
 
+    def _problem(self, X: Array, widths: list[int], labels: Array) -> "Dual | Primal":
+        return (Dual if uses_gram_matrix(*X.shape) else Primal)(X, widths, labels)
+
     def _learn(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
-    ) -> tuple["_Dual | _Primal", Array]:
+    ) -> tuple["Dual | Primal", Array]:
         """Gives the problem, and its kernels' weights."""
         widths = self.channel_widths(X)
         given = given_weights(self.weights, len(widths))
-        problem = (_Dual if uses_gram_matrix(*X.shape) else _Primal)(X, widths, labels)
+        problem = self._problem(X, widths, labels)
         squares = np.where(problem.mean_squares > 0, problem.mean_squares, 1)
         scales = 1 / squares if self.widths else np.ones(1)
         usual = _USUAL_COST / 10 ** np.rint(np.log10(given @ (scales * squares)))
@@ -163,8 +166,10 @@ class LinearSVM(Classifier):
         return problem, self.weights_ * scales
 
 
-class _Dual:
+class Dual:
     """The problem on the channels' Gram matrices. Each solution starts from the one before it."""
+
+    improve = staticmethod(one_against_rest)
 
     def __init__(self, X: Array | RowBlocks, widths: list[int], labels: Array) -> None:
         self.X, self.widths, self.labels = RowBlocks.of(X, widths), widths, labels
@@ -204,19 +209,19 @@ class _Dual:
         else:
             rows = self._kernel(tuple(weights))[fit]
         duals = self.fold_duals.setdefault(index, self._start(len(fit)))
-        one_against_rest(rows.take(fit, axis=1), self.labels[fit], cost, _VALIDATION_TOLERANCE, duals)
+        self.improve(rows.take(fit, axis=1), self.labels[fit], cost, _VALIDATION_TOLERANCE, duals)
         return (duals @ rows).T + duals.sum(axis=1)
 
     def solve(self, cost: float, weights: Array, tolerance: float) -> tuple[Array, Array]:
         duals = self._start(len(self.X))
-        one_against_rest(kernel := self._kernel(tuple(weights)), self.labels, cost, tolerance, duals)
+        self.improve(kernel := self._kernel(tuple(weights)), self.labels, cost, tolerance, duals)
         self.mean_margins = duals @ (kernel.mean(axis=1, dtype=float) + 1)
         coefficients = self.X.mixed(duals)
         coefficients *= np.repeat(weights, self.widths).astype(coefficients.dtype)
         return coefficients, duals.sum(axis=1, dtype=float)
 
 
-class _Primal:
+class Primal:
     """The same problem through liblinear."""
 
     def __init__(self, X: Array, widths: list[int], labels: Array) -> None:
@@ -230,14 +235,17 @@ class _Primal:
         coef, bias = self.solve(cost, weights, _VALIDATION_TOLERANCE, fit)
         return self.X @ coef.T + bias
 
+    def estimator(self, cost: float, tolerance: float) -> Any:
+        from sklearn.svm import LinearSVC
+
+        return LinearSVC(C=cost, dual=False, tol=tolerance / 20)
+
     def solve(
         self, cost: float, weights: Array, tolerance: float, rows: Any = slice(None)
     ) -> tuple[Array, Array]:
-        from sklearn.svm import LinearSVC
-
         roots = np.repeat(np.sqrt(weights), self.widths)
-        svm = LinearSVC(C=cost, dual=False, tol=tolerance / 20).fit(self.X[rows] * roots, self.labels[rows])
-        coef, bias = svm.coef_ * roots, svm.intercept_
+        svm = self.estimator(cost, tolerance).fit(self.X[rows] * roots, self.labels[rows])
+        coef, bias = np.atleast_2d(svm.coef_) * roots, svm.intercept_
         if len(coef) == 1:
             coef, bias = np.vstack([-coef, coef]), np.hstack([-bias, bias])
         self.mean_margins = coef @ self.X.mean(axis=0, dtype=float) + bias

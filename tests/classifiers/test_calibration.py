@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from lvsgls import LDA, PLDA, LinearSVM, LvsglsError, NaiveBayesFusion
+from lvsgls import LDA, PLDA, LinearSVM, LvsglsError, NaiveBayesFusion, Ridge
 from lvsgls.classifiers.base import Classifier
 from lvsgls.classifiers.scatter import Scatter
 from lvsgls.classifiers.score_sum import fusion
@@ -34,14 +34,16 @@ def gaussians(counts, d=200, distance=2.2, seed=0, tested=300):
 
 
 def all_kinds(d=200, **settings):
-    alone = [kind(**settings) for kind in (LinearSVM, LDA, PLDA, NearestMean)]
+    alone = [kind(**settings) for kind in (LinearSVM, Ridge, LDA, PLDA, NearestMean)]
     widths = [d // 2, d - d // 2]
     return alone + [
         fusion(model, widths, None, [False, is_mixed]) for is_mixed in (False, True) for model in alone
     ]
 
 
-NAMES = [name + fusion for fusion in ("", "-fused", "-summed") for name in ("svm", "lda", "plda", "own")]
+NAMES = [
+    name + fusion for fusion in ("", "-fused", "-summed") for name in ("svm", "ridge", "lda", "plda", "own")
+]
 each_kind = pytest.mark.parametrize("index", range(len(NAMES)), ids=NAMES)
 
 
@@ -49,7 +51,7 @@ each_kind = pytest.mark.parametrize("index", range(len(NAMES)), ids=NAMES)
 @pytest.mark.parametrize("counts", [(140, 14), (80, 80, 30, 8)])
 def test_rare_classes_do_better_than_with_data_thrown_away(index, counts):
     model, gains = all_kinds()[index], []
-    for seed in range(3):
+    for seed in range(6):
         X, y, test, truth = gaussians(counts, seed=seed)
         few = np.concatenate([np.flatnonzero(y == k)[: min(counts)] for k in range(len(counts))])
         whole, thinned = (model.fit(X[rows], y[rows]).predict(test) for rows in (slice(None), few))
