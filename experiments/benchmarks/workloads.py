@@ -57,7 +57,7 @@ def write_crops(root: Path, shifts: range) -> None:
         with Image.open(dataset.sources[row].path) as picture:
             for shift in shifts:
                 box = shift, shift, picture.width - 9 + shift, picture.height - 9 + shift
-                picture.crop(box).save(folder / f"{row}_{shift}.jpg")
+                picture.crop(box).save(folder / f"{row}x{shift}.jpg")
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(write, range(len(dataset))))

@@ -22,9 +22,8 @@ _SYSTEM = ("/proc/", "/sys/", "/dev/")
 _opened = ContextVar[dict[str, bool] | None]("opened", default=None)  # each path, and whether it was written
 # By source file or module, for code may read a file once and serve every part and setting from memory.
 _read_by = defaultdict[Hashable, Sources](dict)
-_rehearsed: dict[
-    Hashable, tuple[Sources, Sources]
-] = {}  # the files as the code read them, and as they then were
+# The files as the code read them, and as they then were.
+_rehearsed: dict[Hashable, tuple[Sources, Sources]] = {}
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:

@@ -11,9 +11,8 @@ from lvsgls.core.errors import LvsglsError
 from lvsgls.data.decoding import orientation_of, pillow_samples
 from lvsgls.data.samples import pixel_kind, upright
 
-Intensity = dict[
-    str, list[float]
-]  # [black, white] for "integer" and "float" pixels, and any such as "12-bit"
+# [black, white] for "integer" and for "float" pixels, and for any lesser depth among them, such as "12-bit".
+Intensity = dict[str, list[float]]
 _STUCK_PIXELS = 2e-3  # the share of an image that may lie beyond its depth
 
 

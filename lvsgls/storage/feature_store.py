@@ -160,8 +160,8 @@ def _squeeze(words: Array) -> Array:
         masks[mask] = less_bits(group, zeros) | less_bits(zeros, group)
     for i in range(len(words) // 32 * 32, len(words)):
         masks[-1] |= (words[i] != 0) << i % 32
-    for bits in masks:
-        used += count_ones(bits)
+    for mask in range(len(masks)):
+        used += count_ones(masks[mask])
     if 3 * (len(masks) + used) > 2 * len(words):
         return words
     out, at = np.empty(len(masks) + used, np.uint32), np.uint64(len(masks))
