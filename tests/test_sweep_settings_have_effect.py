@@ -76,7 +76,7 @@ def is_valid(part):
 
 DEMO = "dataset.per_class=4"
 FOLDER = "dataset.root=a"
-TABLE = "dataset.root=tables/plain.csv"
+TABLE = "dataset.root=tables/plain.csv dataset.group=none"
 # For each setting: overrides under which it matters, then one that sets it.
 CHANGES = {
     "dataset.root": (FOLDER, "dataset.root=b"),

@@ -1,6 +1,9 @@
 """From a file to its samples, with all their bits. Pillow reads all but deep colour and unusual TIFFs."""
 
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from importlib import import_module
 from typing import Any, BinaryIO
@@ -23,6 +26,7 @@ _PALETTE, _YCBCR = 320, 6
 # None, the fax codes, LZW, JPEG, Deflate, PackBits and Zstandard: those that Pillow's libtiff always has
 _COMMON_COMPRESSIONS = (1, 2, 3, 4, 5, 6, 7, 8, 32771, 32773, 32946, 50000)
 _PNG_BITS = 24  # the byte of a PNG file that holds its depth
+_limit_lock = threading.Lock()
 
 
 def decode(file: BinaryIO) -> tuple[Array | Image.Image, int]:
@@ -141,13 +145,25 @@ def _format(plugin: str) -> Any:
     return opener, Image.OPEN[opener.format][1]
 
 
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """Newer releases apply it in a JPEG's header too, and phones' photographs exceed it."""
+    with _limit_lock:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
 def _open(file: BinaryIO) -> Image.Image:
     """Parse the header. `Image.open` would apply Pillow's lower size limit, which is a global."""
     signature = _start(file, 16)
     for opener, accepts in map(_format, _PLUGINS):
         if signature and accepts(signature):
             try:
-                picture = opener(file)
+                with _without_pillows_limit() if opener.format == "JPEG" else nullcontext():
+                    picture = opener(file)
             except SyntaxError as error:
                 raise LvsglsError(f"its header is cut short, damaged or of a rare kind ({error}).") from error
             check_size(*picture.size)

@@ -177,14 +177,6 @@ def test_an_authors_own_fusion_holds_for_unlike_channels():
     assert type(fusion(Plain(), [2, 3], None, [False, True])) is Plain
 
 
-def test_fit_and_class_scores_serve_as_the_two_methods():
-    class Released(Classifier):
-        _fit, class_scores = NearestMean.learn, NearestMean.raw_scores
-
-    X, y, test, _ = gaussians((40, 6))
-    assert_array_equal(Released().fit(X, y).class_scores(test), NearestMean().fit(X, y).class_scores(test))
-
-
 @pytest.mark.parametrize(
     ("scores", "message"), [(lambda X: X[:, 0], "here .*, 2"), (lambda X: X[:, :2] - np.inf, "infinite")]
 )

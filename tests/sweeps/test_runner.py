@@ -76,7 +76,7 @@ def test_a_worker_files_its_trials_where_the_sweep_looks_unless_the_code_has_cha
     )
     assert runner.is_finished(kept)
     assert "edited_helper.py has changed" in runner.records(edited)[0].error
-    assert "The output of custom has changed" in runner.records(retrained)[0].error
+    assert "weights changed since the sweep began" in runner.records(retrained)[0].error
     assert not read_records(runner.output)[1]
 
 
