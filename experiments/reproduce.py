@@ -44,7 +44,11 @@ COMMANDS = {
         *(f"{data} {model}" for data in (_BOTH, *_FIVE_A_CLASS, _ELPV) for model in (*_PRETRAINED, _POOLED)),
         f"{_ELPV} {_POOLED} descriptor.crop=true",
     ],
-    "pretrained_base": [f"{_BOTH} {model} descriptor.model=facebook/dinov2-base" for model in _PRETRAINED],
+    "pretrained_base": [
+        f"{data} {model} descriptor.model=facebook/dinov2-base"
+        for data in ("dataset=scene15 trials=5", "dataset=caltech101 dataset.test=15")
+        for model in _PRETRAINED
+    ],
 }
 # No page and no thumbnails, since the data sets' images may not be passed on.
 _PUBLISHED = (

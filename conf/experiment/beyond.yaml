@@ -1,11 +1,11 @@
 # @package _global_
 # Each addition to the two papers, beside the configuration that it adds to.
-trials: 5
+trials: 3
 plot: {title: "Beyond the papers", x: label, panel: dataset}
 hydra:
   mode: MULTIRUN
 variants:
-  - {dataset: scene15, dataset.test: 50}
+  - {dataset: scene15}
   - {dataset: caltech101, dataset.train: 15, dataset.test: 15}
 rows:
   - {label: LVS, descriptor: lvs}

@@ -16,7 +16,7 @@ from PIL import Image
 from tests.naive import vlfeat
 
 f32 = np.float32
-_SAMPLES, _ROUNDS, _NEIGHBORS, _LEVELS, _COST, _BATCH = 100_000, 20, 5, (1, 2, 4), 10, 64
+_ROUNDS, _NEIGHBORS, _LEVELS, _COST, _BATCH = 20, 5, (1, 2, 4), 10, 64
 _KEPT_BYTES = 1e9  # of training descriptors; more are computed again
 
 
@@ -116,7 +116,9 @@ def _trial(task, describe):
             paths = task["train"][first : first + _BATCH]
             for path, array in zip(paths, pool.map(describe, paths), strict=True):
                 flat = array.reshape(-1, array.shape[2])
-                sample.append(flat[generator.integers(0, len(flat), -(-_SAMPLES // len(task["train"])))])
+                sample.append(
+                    flat[generator.integers(0, len(flat), -(-task["samples"] // len(task["train"])))]
+                )
                 if (room := room - array.nbytes) > 0:
                     kept[path] = array
         sample = np.concatenate(sample)

@@ -29,7 +29,7 @@ def _peer(line: str) -> processes.Run:
     task["variants"] = [
         each for each in variants if (each["size"], each["rule"]) != (2, "B")
     ]  # that is rule C
-    task |= {"words": settings["encoder.words"], "threads": THREADS}
+    task |= {"words": settings["encoder.words"], "samples": settings["encoder.samples"], "threads": THREADS}
     for side, rows in zip(("train", "test"), splits(dataset, job.dataset, job.seed, 0)[0][:2], strict=True):
         task |= {
             side: [dataset.sources[row].path for row in rows],
@@ -70,11 +70,10 @@ def caltech101() -> Iterator[dict[str, Any]]:
 
 
 def figure4() -> Iterator[dict[str, Any]]:
-    """The accuracy of all 27 variants, on a subset that the peers finish in minutes. They have no ratio study."""
+    """The accuracy of all 27 variants, on a subset that takes the peers some minutes. They have no ratio study."""
     variants = "descriptor.size=2,3,4 descriptor.rule=A,B,C descriptor.type=A,B,C"
-    yield _compared(
-        "Figure 4's sweep, 900 scenes", f"dataset=scene15 dataset.train=30 dataset.test=30 {variants}", 40
-    )
+    subset = "dataset=scene15 dataset.train=20 dataset.test=20 encoder.samples=20000"
+    yield _compared("Figure 4's sweep, 600 scenes", f"{subset} {variants}", 40)
 
 
 def two_threads() -> Iterator[dict[str, Any]]:
