@@ -4,11 +4,12 @@ The intervals need each trial's predictions, which are not published, so they ar
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from math import ceil
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 import lvsgls
@@ -48,6 +49,8 @@ class Claim(NamedTuple):
         low, high = sorted((self.sign * self.test.low, self.sign * self.test.high))
         if low > 0 or high < 0:
             return "holds" if low > 0 else "fails"
+        if self.test.n < 5:
+            return "undecided"
         margin = max(-low, high)
         steps = 10 if margin > 0.1 else 100
         return f"level within {ceil(steps * margin) / steps:g}"
@@ -93,7 +96,9 @@ def lvs_fig4(rows: pd.DataFrame) -> Claims:
             yield Claim(claim, *step(ratio, key, *pair), -1)
     both = rows.groupby(["trial", *FIGURE4_KEYS])[["ratio", "accuracy"]].mean()
     correlations = both.groupby("trial").apply(lambda own: own.ratio.corr(own.accuracy, "spearman"))
-    yield Claim("A lower ratio goes with higher accuracy", "Rank correlation", over_trials(correlations), -1)
+    fisher = over_trials(np.arctanh(correlations))
+    test = replace(fisher, **{end: np.tanh(getattr(fisher, end)) for end in ("difference", "low", "high")})
+    yield Claim("A lower ratio goes with higher accuracy", "Rank correlation", test, -1)
     yield Claim("4 x 4 regions are slightly worse", *step(accuracy, "size", 4, 3), -1)
 
 

@@ -1,7 +1,7 @@
 """Regenerate outputs/reference/ and the docs' tables: python -m experiments.reproduce [EXPERIMENT ...]
 
 The experiments run into outputs/runs/, so an interrupted run resumes. Delete that folder to start afresh.
-The last three need the extra `networks`. All of them take about two hours on two cores.
+The last three need the extra `networks`. All of them take a few hours on two cores.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""What a study's options cost, by command and in Python, on a folder of 600 photographs and on one of 6,055."""
+"""What a study's options cost, by command and in Python, on 10 of Caltech-101's classes and on all 102."""
 
 import os
 import shutil
