@@ -1,8 +1,6 @@
-# Each target sets up what it needs in .venv. PYTHON must be 3.11 to 3.14.
+# Each target sets up what it needs in .venv. PYTHON must be 3.14 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-# On Linux, plain torch is a CUDA build of several GB. docs/networks.md says how pip finds this one.
-TORCH ?= torch==2.13.0$(if $(filter Linux,$(shell uname)),+cpu)
 
 .PHONY: demo test lint docs networks
 
@@ -36,5 +34,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.installed-networks: .venv/.installed-test
-	$(BIN)/pip install --quiet --editable '.[networks]' '$(TORCH)'
+	$(BIN)/pip install --quiet --editable '.[networks]'
 	touch $@
