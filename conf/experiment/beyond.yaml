@@ -1,6 +1,6 @@
 # @package _global_
 # Each addition to the two papers, beside the configuration that it adds to.
-trials: 3
+trials: 5
 plot: {title: "Beyond the papers", x: label, panel: dataset}
 hydra:
   mode: MULTIRUN

@@ -1,7 +1,7 @@
 # @package _global_
 # Do the two papers' methods improve on a pretrained network's own vector? It needs the extra `networks`.
 # Each encoder has the settings that descriptor=network suggests for it.
-trials: 3
+trials: 5
 plot: {title: "The papers' methods over a network's features", x: dataset.train, hue: label, panel: descriptor.model, reference: label=Pooled}
 hydra:
   mode: MULTIRUN

@@ -11,9 +11,10 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.jit import kernel
 from lvsgls.core.linalg import gram
 from lvsgls.core.parallel import chunks, parallel_map
-from lvsgls.core.simd import LANES, broadcast, load, store
+from lvsgls.core.products import FLOAT, aligned
+from lvsgls.core.simd import keep_rolled, load_lanes, store
 
-_ROWS = 8 * LANES
+_ROWS = 64
 _SLAB = 1024
 _MOST_DENSITY = 0.35  # beyond which BLAS is as fast
 
@@ -79,25 +80,14 @@ def _compress(slab: Floats) -> tuple[Array, Array, Floats]:
 def _add_products(spans: Array, places: Array, values: Floats, strip: Floats) -> None:
     """Add to strip[i, j] the product of row i and row j of the last 64 that the strip reaches."""
     first = (len(strip) - 1) // _ROWS * _ROWS
-    spread = np.zeros(_SLAB * _ROWS, np.float32)
+    spread = aligned(_SLAB, _ROWS, FLOAT).ravel()
+    spread[:] = 0
     for i in range(first, len(strip)):
         for at in range(spans[i, 0], spans[i, 1]):
             spread[places[at] + i - first] = values[at]
     for i in range(len(strip)):
-        row = i * _ROWS
-        s0, s1, s2, s3 = load(strip, row), load(strip, row + 8), load(strip, row + 16), load(strip, row + 24)
-        s4, s5, s6, s7 = (
-            load(strip, row + 32),
-            load(strip, row + 40),
-            load(strip, row + 48),
-            load(strip, row + 56),
-        )
+        sums = load_lanes(strip, i * _ROWS, _ROWS)
         for at in range(spans[i, 0], spans[i, 1]):
-            value, place = broadcast(values, at), places[np.uint64(at)]
-            s0, s1 = s0 + value * load(spread, place), s1 + value * load(spread, place + 8)
-            s2, s3 = s2 + value * load(spread, place + 16), s3 + value * load(spread, place + 24)
-            s4, s5 = s4 + value * load(spread, place + 32), s5 + value * load(spread, place + 40)
-            s6, s7 = s6 + value * load(spread, place + 48), s7 + value * load(spread, place + 56)
-        for sums in (s0, s1, s2, s3, s4, s5, s6, s7):
-            store(strip, row, sums)
-            row += LANES
+            keep_rolled()
+            sums += load_lanes(spread, places[np.uint64(at)], _ROWS) * values[np.uint64(at)]
+        store(strip, i * _ROWS, sums)

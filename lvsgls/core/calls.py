@@ -36,7 +36,7 @@ def _class_parameters(cls: Any) -> dict[str, Any]:
 def _named_parameters(code: Any, inputs: int) -> dict[str, Any]:
     try:
         parameters = list(inspect.signature(code).parameters.values())[inputs:]
-    except (ValueError, TypeError):  # some compiled functions tell nothing
+    except ValueError, TypeError:  # some compiled functions tell nothing
         return {}
     return {p.name: p.default for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 

@@ -92,10 +92,8 @@ def decode_plain_jpeg(file: BinaryIO, max_side: int | None, color: bool) -> Arra
         return None
     import cv2
 
-    if not color or frame[9] == 1:
-        return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-    return None if pixels is None else np.dstack([pixels[..., 2], pixels[..., 1], pixels[..., 0]])
+    mode = cv2.IMREAD_COLOR_RGB if color and frame[9] == 3 else cv2.IMREAD_GRAYSCALE
+    return cv2.imdecode(np.frombuffer(data, np.uint8), mode)
 
 
 def orientation_of(picture: Image.Image) -> int:

@@ -85,7 +85,8 @@ def read_image(
             if pixels is None:
                 with io.BufferedReader(file) as buffered:
                     return _read(buffered, max_side, color, intensity)
-        return shrink(converted(pixels, color), max_side)
+        image = shrink(converted(pixels, pixels.ndim == 3), max_side)
+        return np.dstack([image] * 3) if color and image.ndim == 2 else image
     except MemoryError:
         raise
     except Exception as error:  # decoders raise many types on damaged files

@@ -52,7 +52,7 @@ AttentionInterface.register(_PLAIN, _plain_attention)
 def _explained(action: str) -> Iterator[None]:
     try:
         yield
-    except (LvsglsError, MemoryError):
+    except LvsglsError, MemoryError:
         raise
     except Exception as error:  # torch and transformers raise many types
         if "trust_remote_code" in str(error):

@@ -1,6 +1,6 @@
 """Some inputs' encodings, and the classifier's rows that they become."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -11,9 +11,10 @@ from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.digests import digest_values
 from lvsgls.core.meter import metered, note_time_saved
+from lvsgls.core.parallel import chunks
 from lvsgls.data.sources import Source
 from lvsgls.pipeline.channel import Channel, derived_key, input_digests
-from lvsgls.pipeline.streaming import extract
+from lvsgls.pipeline.streaming import Extraction
 from lvsgls.reduction.reducer import RegionReducer
 from lvsgls.storage.cache import Cache
 
@@ -29,20 +30,11 @@ class Reducer(NamedTuple):
 
 
 class Batch:
-    """The encodings are extracted for all channels in one pass, and only if one of them is needed.
+    """The encodings are extracted for all channels in one pass, and only if one of them is needed."""
 
-    Batches of falling size that follow one another may share `buffers`, since fresh memory is slow to fill.
-    """
-
-    def __init__(
-        self,
-        channels: Sequence[Channel],
-        sources: Sequence[Source],
-        cache: Cache,
-        buffers: dict[int | None, Floats] | None = None,
-    ) -> None:
+    def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
         self.channels, self.sources, self.cache = channels, sources, cache
-        self._buffers = {} if buffers is None else buffers
+        self._buffers: dict[int | None, Floats] = {}
         self.extraction_seconds: list[float] = []
         self._digests: dict[bool, str] = {}
 
@@ -77,7 +69,7 @@ class Batch:
         return outs
 
     def _fill(self, outs: list[Floats]) -> list[float]:
-        return extract(self.channels, self.sources, self.cache, outs)
+        return Extraction(self.channels, self.sources, self.cache).fill(outs)
 
     def encodings(self, index: int) -> Floats:
         return self._encodings[index]
@@ -127,14 +119,14 @@ class StoredBatch(Batch):
 
     def __init__(self, channels: Sequence[Channel], sources: Sequence[Source], cache: Cache) -> None:
         super().__init__(channels, sources, cache)
-        self.extraction_seconds = extract(channels, sources, cache)
+        self.extraction_seconds = Extraction(channels, sources, cache).fill()
 
     def _read(self, index: int, rows: slice) -> Floats:
         """What the cache has lost is computed again."""
         channel, sources = self.channels[index], self.sources[rows]
         out = np.empty((len(sources), *channel.encoding_shape_), np.float32)
         with metered():  # these hits save nothing
-            extract([channel], sources, self.cache, [out])
+            Extraction([channel], sources, self.cache).fill([out])
         return out
 
     def encodings(self, index: int) -> Floats:
@@ -158,6 +150,25 @@ class StoredBatch(Batch):
             return self.cache.remember(key, compute)
 
         return RowBlocks(len(self.sources), widths, read, remember), widths
+
+
+class _Run(Batch):
+    """Consecutive inputs of a longer extraction."""
+
+    def __init__(self, extraction: Extraction, rows: slice, buffers: dict[int | None, Floats]) -> None:
+        super().__init__(extraction.channels, extraction.sources[rows], extraction.cache)
+        self.extraction, self.picked, self._buffers = extraction, rows, buffers
+
+    def _fill(self, outs: list[Floats]) -> list[float]:
+        return self.extraction.fill(outs, self.picked)
+
+
+def batches(
+    channels: Sequence[Channel], sources: Sequence[Source], cache: Cache, size: int
+) -> Iterator[Batch]:
+    """The inputs, `size` at a time. Each batch overwrites the last one's arrays, since fresh memory is slow to fill."""
+    extraction, buffers = Extraction(channels, sources, cache), dict[int | None, Floats]()
+    return (_Run(extraction, rows, buffers) for rows in chunks(len(sources), size))
 
 
 class SubBatch(Batch):

@@ -52,6 +52,7 @@ class Describer:
         with ExitStack() as stack:
             stores = {key: cache.feature_store(key, 0.5 / len(expensive)) for key in expensive}
             self.stores = {key: stack.enter_context(store) for key, store in stores.items() if store}
+            self.computed, self.saved = [], []
             yield
         count("descriptor_arrays", len(self.computed))
         note_time_saved(wall_seconds(self.saved))

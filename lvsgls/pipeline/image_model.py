@@ -15,13 +15,13 @@ from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.component import Component, is_stored
 from lvsgls.core.errors import LvsglsError
 from lvsgls.core.meter import stage
-from lvsgls.core.parallel import chunks, serial_blas, threads
+from lvsgls.core.parallel import serial_blas, threads
 from lvsgls.core.registry import KINDS
 from lvsgls.data.copies import find_copies
 from lvsgls.data.intensity import check_not_dark
 from lvsgls.data.settings import DatasetSettings
 from lvsgls.data.sources import as_sources
-from lvsgls.pipeline.batch import Batch, Reducer
+from lvsgls.pipeline.batch import Reducer, batches
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.fitting import Training
 from lvsgls.pipeline.image_loop import joint_type
@@ -122,13 +122,12 @@ class ImageModel(Component):
             channel.reducer_ and Reducer(channel.reducer_) for channel in self.channels_
         ]
         row_bytes = 4 * sum(prod(channel.encoding_shape_) for channel in self.channels_)
-        parts, faults, buffers = [], dict[str, type[LvsglsError]](), dict[int | None, Floats]()
+        parts, faults = [], dict[str, type[LvsglsError]]()
         with self._working() as cache:
-            for batch in chunks(len(sources), max(LEAST_BATCH, BATCH_BYTES // row_bytes)):
+            for batch in batches(self.channels_, sources, cache, max(LEAST_BATCH, BATCH_BYTES // row_bytes)):
                 try:
                     with stage("predict"):
-                        rows = Batch(self.channels_, sources[batch], cache, buffers).rows(reducers)[0]
-                        parts.append(np.array(function(rows)))
+                        parts.append(np.array(function(batch.rows(reducers)[0])))
                 except LvsglsError as error:
                     faults[str(error)] = type(error)
         if faults:

@@ -21,5 +21,5 @@ class TrainedOn(NamedTuple):
         groups = np.setdiff1d(self.ids, np.zeros(1, np.uint64))
         try:
             return picture_hashes(self.sources, self.units) | {"groups": groups}
-        except (LvsglsError, OSError):
+        except LvsglsError, OSError:
             return None

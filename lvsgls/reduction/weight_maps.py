@@ -11,7 +11,8 @@ from lvsgls.classifiers.spectrum import fix_signs, spectrum
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.component import Component
 from lvsgls.core.errors import LvsglsError
-from lvsgls.core.parallel import chunks, parallel_map, serial_blas
+from lvsgls.core.jit import kernel
+from lvsgls.core.parallel import chunks, parallel_bands, parallel_map, serial_blas
 from lvsgls.core.settings import Count, NonNegative
 
 _MOST_REGIONS = 10_000  # the scatters are regions x regions
@@ -25,7 +26,7 @@ def as_regions(regions: ArrayLike, shape: tuple[int, ...] | None = None) -> Floa
     if array.ndim != 3 or array.size == 0 or array.shape[1:] != (shape or array.shape[1:]):
         sizes = ", ".join(map(str, shape or ("regions", "dimension")))
         raise LvsglsError(f"Region features must have the shape (images, {sizes}), not {array.shape}.")
-    if not np.isfinite(array.sum()):
+    if not np.vdot(array, array) < np.inf:
         raise LvsglsError("The region features hold NaN, infinite or overflowing values.")
     return array
 
@@ -81,13 +82,24 @@ def region_scatters(
 @serial_blas()
 def weighted_sums(regions: Floats, maps: Array, rows: Array | None = None) -> Floats:
     """Eq. 13-14 for all images, or those numbered `rows`, as (images, maps, D)."""
-    out = np.empty((len(regions if rows is None else rows), len(maps), regions.shape[2]), np.float32)
-    weights = maps.astype(np.float32)
-    parallel_map(
-        lambda batch: np.matmul(weights, regions[batch if rows is None else rows[batch]], out=out[batch]),
-        _batches(regions, len(out)),
+    rows = np.arange(len(regions)) if rows is None else rows
+    out, weights = (
+        np.empty((len(rows), len(maps), regions.shape[2]), np.float32),
+        maps.astype(np.float32, "C"),
+    )
+    parallel_bands(
+        lambda start, stop: _weigh(weights, regions, rows[start:stop], out[start:stop]),
+        len(rows),
+        len(rows) * regions[0].size,
     )
     return out
+
+
+@kernel
+def _weigh(weights: Floats, regions: Floats, rows: Array, out: Floats) -> None:
+    """NumPy would first copy the chosen images, which takes longer than the products."""
+    for index in range(len(rows)):
+        np.dot(weights, regions[rows[index]], out[index])
 
 
 class WeightMaps(TransformerMixin, Component):

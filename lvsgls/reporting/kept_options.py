@@ -28,7 +28,7 @@ def with_kept_options(given: PlotOptions, folders: list[Path]) -> PlotOptions:
     path = next((folder / OPTIONS for folder in folders if (folder / OPTIONS).is_file()), None)
     try:
         kept = PlotOptions(**json.loads(path.read_bytes())) if path else PlotOptions()
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise LvsglsError(f"{path} is damaged. Correct it or delete it.") from None
     new = {name: value for name, value in vars(given).items() if value is not None}
     # A setting that is given a new place leaves its old one.

@@ -106,7 +106,7 @@ def _is_collected(folder: Path, name: str, is_listed: bool) -> bool:
         return True
     try:
         rows = read_results_file(folder / name)[1]
-    except (LvsglsError, OSError):  # a run that was stopped at once leaves a header alone
+    except LvsglsError, OSError:  # a run that was stopped at once leaves a header alone
         return (folder / name).is_file() and (folder / name).read_bytes() == b'"trial","status"\n'
     if not has_records and "job" in rows[0]:
         if is_listed and (folder / "jobs").is_dir():
@@ -140,7 +140,7 @@ def _keep(folder: Path, path: Path) -> None:
 def _manifest(folder: Path) -> dict[str, str]:
     try:
         listed = dict(json.loads((folder / _MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
     return {name: value for name, value in listed.items() if re.fullmatch(r"(\w+/)?\w[^/\\]*", name)}
 

@@ -84,7 +84,7 @@ def _has_others(path: Path, trials: set[tuple[str, ...]], coming: bytes | None) 
     """Whether a table holds a result whose record is gone."""
     try:
         rows = [] if path.read_bytes() == coming else read_results_file(path)[1]
-    except (OSError, LvsglsError):
+    except OSError, LvsglsError:
         return False
     return any(row["status"] == "ok" and _trial_name(row) not in trials for row in rows)
 

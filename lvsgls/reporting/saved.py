@@ -43,7 +43,7 @@ def data_columns(record: object) -> list[str]:
     try:
         with ZipFile(Path(str(record)).with_suffix(".npz")) as saved:
             names = [name.removesuffix(".npy") for name in saved.namelist()]
-    except (OSError, BadZipFile):
+    except OSError, BadZipFile:
         return []
     return [name.removeprefix(COLUMN) for name in names if name.startswith(COLUMN)]
 

@@ -30,7 +30,7 @@ def size_cap() -> int:
     text = os.environ.get("LVSGLS_CACHE_GB") or _USUAL_GB
     try:
         return max(int(float(text) * 1e9), 0)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise LvsglsError(f"LVSGLS_CACHE_GB={text} is not a number of gigabytes.") from None
 
 

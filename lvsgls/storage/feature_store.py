@@ -52,14 +52,19 @@ class _Pack:
 
 
 class FeatureStore:
-    """Arrays by image digest. Use it in a `with` block; what is put is seen by stores opened afterwards."""
+    """Arrays by image digest. Use it in a `with` block. What is put is seen after `finish` and then `scan`."""
 
-    def __init__(self, folder: Path, free_bytes: int) -> None:
-        self.folder, self.free_bytes = folder, free_bytes
+    def __init__(self, folder: Path, room: int) -> None:
+        self.folder, self.room = folder, room
         self.entries: Entries = {}
         self.packs: list[_Pack] = []  # that no thread is writing to
+        self.scan()
+
+    def scan(self) -> None:
+        """Take in the finished packs, whoever wrote them."""
+        self.free_bytes = self.room
         # Oldest first, so that a recomputed entry hides its damaged twin.
-        for path in sorted(map(str, folder.glob("*.pack"))):
+        for path in sorted(map(str, self.folder.glob("*.pack"))):
             with suppress(OSError, ValueError, AttributeError, TypeError):
                 size = os.path.getsize(path)  # noqa: PTH202
                 self.entries.update(_index(path, size))
@@ -70,6 +75,9 @@ class FeatureStore:
         return self
 
     def __exit__(self, *_error: object) -> None:
+        self.finish()
+
+    def finish(self) -> None:
         while self.packs:
             self.packs.pop().finish()
 
@@ -99,7 +107,7 @@ class FeatureStore:
                     payload = rows[row] if words == len(spare) else spare[:words]
                     files[path].seek(offset)
                     files[path].readinto(payload)
-                except (KeyError, OSError, ValueError, TypeError):
+                except KeyError, OSError, ValueError, TypeError:
                     continue
                 if stored_shape == shape and _checksum(digest, payload, shape) == checksum:
                     if words != len(spare):
@@ -137,7 +145,7 @@ class FeatureStore:
             self.packs.append(pack)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
 def _index(path: str, size: int) -> Entries:
     """A pack never changes, and a sweep opens it many times."""
     with Path(path).open("rb") as file:

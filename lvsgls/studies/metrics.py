@@ -301,7 +301,7 @@ def _users(function: Callable[..., float], name: str) -> Metric:
     """A function of the true and the predicted class names, or of scores, as scikit-learn's metrics are."""
     try:
         parameters = list(inspect.signature(function).parameters)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         parameters = []
     if len(parameters) < 2:
         raise LvsglsError(f"The metric {name} must be a function of (truth, predicted) or (truth, scores).")

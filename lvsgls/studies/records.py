@@ -78,7 +78,7 @@ def read_record(path: Path) -> Record | None:
         fields = json.loads(path.read_bytes())
         if fields["format"] <= FORMAT:
             return Record(**from_format_1(fields) if fields["format"] == 1 else fields, location=path)
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError, AttributeError:
         return None
     raise LvsglsError(f"{path} has result format {fields['format']}: it needs a newer lvsgls.")
 

@@ -16,7 +16,7 @@ from lvsgls.data.sources import Mirrored
 from lvsgls.data.splits import Split
 from lvsgls.pipeline.channel import Channel
 from lvsgls.pipeline.fitting import Training, learn_encoders, measure
-from lvsgls.pipeline.streaming import extract
+from lvsgls.pipeline.streaming import Extraction
 from lvsgls.storage.cache import Cache
 from lvsgls.studies.job import Job
 from lvsgls.studies.training import training_set
@@ -100,7 +100,7 @@ class ImagePass:
             wanted = np.column_stack([need.wanted for need in alike])
             rows = np.flatnonzero(wanted.any(axis=1))
             channels = [need.channel for need in alike]
-            extract(channels, [sources[row] for row in rows], self.cache, wanted=wanted[rows])
+            Extraction(channels, [sources[row] for row in rows], self.cache, wanted[rows]).fill()
         return len(needs) == len(self.taken)
 
     def _learned(self) -> Iterator[_Need]:

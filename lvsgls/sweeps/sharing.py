@@ -14,7 +14,7 @@ from lvsgls.core.meter import metered
 from lvsgls.core.parallel import thread_count
 from lvsgls.encoders.regions import RegionEncoder
 from lvsgls.pipeline.channel import Channel, descriptor_key
-from lvsgls.pipeline.describer import networks_in
+from lvsgls.pipeline.streaming import is_self_contained
 from lvsgls.studies.budget import LIBRARIES
 from lvsgls.studies.job import Job
 from lvsgls.studies.ratio_study import DistanceRatio
@@ -47,11 +47,7 @@ class SharedPasses:
         return [channel for each in job.candidates() for channel in each.model().unfitted_channels()]
 
     def _shares_all(self, job: Job) -> bool:
-        return self.runs_here and not any(
-            networks_in(channel.descriptor)
-            or any(part.outside_code() for part in (channel.encoder, *channel.descriptor.lineage()))
-            for channel in self.channels[job]
-        )
+        return self.runs_here and all(map(is_self_contained, self.channels[job]))
 
     def _family(self, job: Job) -> tuple[object, ...]:
         """Jobs that agree on this may share a pass."""

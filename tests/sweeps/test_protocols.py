@@ -100,15 +100,15 @@ def test_select_finds_the_better_value_and_leaves_other_keys_swept(sweep):
 
 def test_select_never_sees_a_test_image_and_uses_the_given_validation_set(sweep, monkeypatch):
     given_split("train", "train", "val", "test")
-    seen, extract = {}, streaming.extract
+    seen = {}
 
     def spy(channels, sources, *more):
         seen.setdefault(channels[0].encoder.grid, set()).update(
             source.name.split("/")[0] for source in sources
         )
-        return extract(channels, sources, *more)
+        return streaming.Extraction(channels, sources, *more)
 
-    monkeypatch.setattr("lvsgls.pipeline.batch.extract", spy)
+    monkeypatch.setattr("lvsgls.pipeline.batch.Extraction", spy)
     (grid,) = sweep(f"{HOG} encoder.grid=1,2 select=encoder.grid cache=false")["chosen.encoder.grid"]
     assert seen == {grid: {"train", "val", "test"}, 3 - grid: {"train", "val"}}
 
