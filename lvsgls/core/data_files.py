@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
@@ -9,9 +10,10 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from hashlib import file_digest
-from pathlib import Path
-from types import FrameType
-from typing import Any
+from pathlib import Path, PurePath
+from stat import S_ISREG
+from types import CodeType, FrameType, FunctionType
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -19,15 +21,33 @@ from lvsgls.core.sources import Sources, is_installed
 
 _CODE = (".py", ".pyc", ".nbi", ".nbc")  # the last two are Numba's cache
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
-_opened = ContextVar[dict[str, bool] | None]("opened", default=None)  # each path, and whether it was written
+_PLAIN_PYTHON = sys.stdlib_module_names - {"_sqlite3"}  # whose files the audit hook sees
+_TOOL = 4  # a number that sys.monitoring reserves for no debugger or profiler
 # By source file or module, for code may read a file once and serve every part and setting from memory.
 _read_by = defaultdict[Hashable, Sources](dict)
 # The files as the code read them, and as they then were.
 _rehearsed: dict[Hashable, tuple[Sources, Sources]] = {}
 
 
-def _note(event: str, arguments: tuple[Any, ...]) -> None:
-    if event != "open" or (opened := _opened.get()) is None or isinstance(arguments[0], int):
+class _Watch(NamedTuple):
+    opened: dict[str, bool]  # each path, and whether it was written
+    passed: dict[str, tuple[int, ...] | None]  # each text given to a library, and its file's stamp beforehand
+
+
+_watch = ContextVar[_Watch | None]("watch", default=None)
+_watches: list[_Watch] = []  # of all threads
+_watches_lock = threading.Lock()
+
+
+def _stamp(path: str | Path) -> tuple[int, ...] | None:
+    with suppress(OSError, ValueError):
+        if S_ISREG((status := Path(path).stat()).st_mode):
+            return status.st_size, status.st_ctime_ns, status.st_ino
+    return None
+
+
+def _note_open(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or (watch := _watch.get()) is None or isinstance(arguments[0], int):
         return
     frame: FrameType | None = sys._getframe(1)
     while frame and is_installed(frame.f_code.co_filename):
@@ -35,12 +55,44 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
             return
         frame = frame.f_back
     path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100 (a link may later lead elsewhere)
-    opened[path] = opened.get(path, False) or bool(arguments[2] & (os.O_WRONLY | os.O_CREAT))
+    watch.opened[path] = watch.opened.get(path, False) or bool(arguments[2] & (os.O_WRONLY | os.O_CREAT))
+
+
+def _note_call(caller: CodeType, _offset: int, callee: object, first: object) -> object:
+    """Libraries such as h5py and OpenCV open files in compiled code, where no hook sees it. They are given the path."""
+    if caller.co_filename.startswith("<frozen") or is_installed(caller.co_filename):
+        return sys.monitoring.DISABLE
+    if isinstance(first, str | PurePath) and (watch := _watch.get()):
+        package = str(getattr(callee, "__module__", "builtins")).partition(".")[0]
+        is_own = isinstance(callee, FunctionType) and not is_installed(callee.__code__.co_filename)
+        if not (is_own or package in _PLAIN_PYTHON) and (path := os.path.abspath(first)) not in watch.passed:  # noqa: PTH100
+            watch.passed[path] = _stamp(path)
+    return None
 
 
 @cache
 def _listen() -> None:
-    sys.addaudithook(_note)
+    sys.addaudithook(_note_open)
+    sys.monitoring.use_tool_id(_TOOL, "lvsgls")
+    sys.monitoring.register_callback(_TOOL, sys.monitoring.events.CALL, _note_call)
+
+
+@contextmanager
+def _noting(watch: _Watch) -> Iterator[None]:
+    """Following calls slows a user's code on every thread, so it ends with the last watch."""
+    with _watches_lock:
+        _listen()
+        _watches.append(watch)
+        sys.monitoring.set_events(_TOOL, sys.monitoring.events.CALL)
+    token = _watch.set(watch)
+    try:
+        yield
+    finally:
+        _watch.reset(token)
+        with _watches_lock:
+            _watches.pop()
+            if not _watches:
+                sys.monitoring.set_events(_TOOL, sys.monitoring.events.NO_EVENTS)
 
 
 @lru_cache(maxsize=4096)
@@ -53,25 +105,25 @@ def _present(paths: Collection[Path]) -> Sources:
     found = Sources()
     for path in paths:
         with suppress(OSError):
-            if path.is_file():
-                found[path] = _digest(
-                    path, (status := path.stat()).st_size, status.st_ctime_ns, status.st_ino
-                )
+            if stamp := _stamp(path):
+                found[path] = _digest(path, *stamp)
     return found
 
 
 @contextmanager
 def watching(readers: Collection[Hashable]) -> Iterator[Sources]:
     """Fills a dictionary with the data files that this thread reads, but for those that it writes too."""
-    _listen()
     opened, read = dict[str, bool](), Sources()
-    token = _opened.set(opened)
+    watch = _Watch(opened, {})
     try:
-        yield read
+        with _noting(watch):
+            yield read
     finally:
-        _opened.reset(token)
-        if (outer := _opened.get()) is not None:
-            outer |= opened
+        for path, before in watch.passed.items():
+            if stamp := _stamp(path):
+                opened[path] = opened.get(path, False) or stamp != before
+        if outer := _watch.get():
+            outer.opened.update(opened)
         names = (name for name, is_written in opened.items() if not (is_written or name.endswith(_CODE)))
         read |= _present([Path(n) for n in names if not (n.startswith(_SYSTEM) or is_installed(n))])
         for reader in readers:

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import lvsgls
 
 PARTS = """
 from functools import cache
 
+import cv2
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
@@ -51,6 +53,15 @@ class Voter:
         return np.full(len(X), self.vote_)
 
 
+def compiled(descriptors):
+    return descriptors.mean(axis=(0, 1)) * cv2.imread("picture.png").mean()
+
+
+def drawing(descriptors):
+    cv2.imwrite("drawn.png", np.random.default_rng().integers(255, size=(9, 9), dtype=np.uint8))
+    return descriptors.mean(axis=(0, 1))
+
+
 def logging(descriptors):
     with open("log.txt", "a") as log:
         log.write("called")
@@ -62,6 +73,7 @@ def logging(descriptors):
 def store(value, *names):
     for name in names:
         np.save(name, float(value))
+        Image.new("L", (1, 1), value).save(f"{name}.png")
 
 
 def predicted(output):
@@ -71,7 +83,7 @@ def predicted(output):
 @pytest.fixture
 def run(cli):
     Path("parts.py").write_text(PARTS)
-    store(0, "early", "late", "once")
+    store(0, "early", "late", "once", "picture")
 
     def run(line, output="out"):
         usual = "dataset.root=pictures descriptor=hog encoder=mean classifier=lda report=false"
@@ -88,6 +100,7 @@ def run(cli):
         ("encoder=parts.py:at_import", "early"),
         ("encoder=parts.py:each_time", "late"),
         ("encoder=parts.py:remembered", "once"),
+        ("encoder=parts.py:compiled", "picture"),
         ("descriptor=lvs descriptor.base=hog descriptor.metric=parts.py:distance", "early"),
         ("classifier=parts.py:constant classifier.priors=training", "once"),
         ("classifier=parts.py:Voter classifier.priors=training", "late"),
@@ -106,9 +119,13 @@ def test_a_changed_file_supersedes_results_and_cached_vectors(run, line, file):
     assert predicted("out") == before
 
 
-def test_a_file_that_the_part_writes_is_no_input(run):
-    run("encoder=parts.py:logging")
-    assert "1 finished trial" in run("encoder=parts.py:logging")
+@pytest.mark.parametrize("encoder", ["logging", "drawing"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_file_that_the_part_writes_is_no_input(run, encoder, exists):
+    for name in ("log.txt", "drawn.png") if exists else ():
+        Path(name).write_text("earlier")
+    run(f"encoder=parts.py:{encoder}")
+    assert "1 finished trial" in run(f"encoder=parts.py:{encoder}")
 
 
 @pytest.mark.parametrize("remembers", [False, True])
