@@ -113,11 +113,17 @@ class Classifier(ClassifierMixin, Component):
         copy.classes_, copy.n_features_in_ = self.classes_, self.n_features_in_
         return copy
 
+    def member[Member: Classifier](self, classifier: Member, width: int) -> Member:
+        """A copy of a classifier that this one fuses, ready to `learn` its numbered classes from so many columns."""
+        copy = clone(classifier)
+        copy.classes_, copy.n_features_in_ = np.arange(len(self.classes_)), width
+        return copy
+
     def channel_widths(self, X: Array) -> list[int]:
         """How many of the columns each channel has."""
         return [X.shape[1]]
 
-    def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> "Classifier":
+    def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> Classifier:
         """The unfitted classifier for rows that concatenate channels of these widths."""
         from lvsgls.classifiers.concatenation import Concatenation  # which imports this module
 

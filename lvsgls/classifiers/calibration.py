@@ -107,6 +107,11 @@ def shift(evidence: Evidence, freedom: float = 0.4) -> tuple[Array, Array]:
     return np.ones(len(rarity)), temperature * slope / sharpness * rarity
 
 
+def slight_shift(evidence: Evidence) -> tuple[Array, Array]:
+    """`shift`, for scores that LDA or each channel's classifier has corrected already."""
+    return shift(evidence, 0.2)
+
+
 def best_correction(evidence: Evidence) -> tuple[Array, Array]:
     """For scores of unknown kind: whichever of the two explains the truth better."""
     if not np.ptp(evidence.truth):  # one class's rows would favour whichever neglects the other

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, rows_of_fold
 from lvsgls.classifiers.calibration import Evidence, FoldScores
@@ -62,8 +61,7 @@ class Concatenation(Classifier):
         def attempt(steps: tuple[int, ...]) -> list[FoldScores]:
             self.weights_ = given * WEIGHT_STEP ** np.array(steps)
             self.scales_ = np.sqrt(self.weights_ / np.where(squares > 0, squares, 1))
-            self.classifier_ = clone(self.classifier)
-            self.classifier_.classes_, self.classifier_.n_features_in_ = self.classes_, X.shape[1]
+            self.classifier_ = self.member(self.classifier, X.shape[1])
             scaled = [fold._replace(rows=self._scaled(fold.rows)) for fold in reduced]
             return self.classifier_.learn_and_validate(self._scaled(X), labels, groups, [scaled or None])
 

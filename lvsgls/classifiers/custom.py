@@ -36,7 +36,7 @@ class CustomClassifier(Wrapper, Classifier):
         return own | {"priors": cls.priors}
 
     @classmethod
-    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> "CustomClassifier":
+    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> CustomClassifier:
         arguments = {
             "priors" if key == "estimator_priors" else key: value
             for key, value in settings.items()

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
-from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, shift
+from lvsgls.classifiers.calibration import Evidence, FoldScores, Priors, slight_shift
 from lvsgls.classifiers.channels import (
     MANY_ROWS,
     checked_widths,
@@ -21,8 +20,6 @@ from lvsgls.core.parallel import parallel_map
 from lvsgls.core.settings import Auto, Count, NonNegative
 from lvsgls.core.validation import HeldOut
 
-_SHIFT_FREEDOM = 0.2  # small, since LDA has corrected its scores already
-
 
 class LikelihoodClassifier(Classifier):
     """A classifier whose `raw_scores` are log-likelihoods."""
@@ -34,7 +31,7 @@ class LikelihoodClassifier(Classifier):
         return super().learn_and_validate(X, labels, groups, held_out)
 
     def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
-        return shift(evidence, _SHIFT_FREEDOM)
+        return slight_shift(evidence)
 
     def refitted(self, X: Array, labels: Array) -> Self:
         """A copy that has learned from other rows, with the settings that were chosen here."""
@@ -108,11 +105,10 @@ class NaiveBayesFusion(Classifier):
         channels, template = split_channels(X, self.channel_widths(X)), self._template()
         template.check()
         self.weights_ = given_weights(self.weights, len(channels))
-        self.members_ = [clone(template) for _ in channels]
+        self.members_ = [self.member(template, rows.shape[1]) for rows in channels]
 
         def fit_member(index: int) -> list[FoldScores]:
             member, rows = self.members_[index], channels[index]
-            member.classes_, member.n_features_in_ = np.arange(len(self.classes_)), rows.shape[1]
             return member.learn_and_validate(rows, labels, groups, [held_out[index]], len(channels) > 1)
 
         by_channel = parallel_map(fit_member, range(len(channels)))

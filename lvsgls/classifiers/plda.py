@@ -32,7 +32,7 @@ class PLDA(LDA):
 
     def _gaussians(self, counts: Array) -> tuple[Array, Array]:
         """Eq. 24. The axes have Lambda_w = I, so Eq. 29 only scales them, which goes into the variances."""
-        n = self.counts_[self.counts_ > 0].mean()
+        n = float(self.counts_[self.counts_ > 0].mean())
         n = 2 if n == 1 else n  # Eq. 29 divides by n - 1
         psi = np.maximum(0, (n - 1) / n * self.eigenvalues_ - 1 / n)  # Eq. 30
         counts = counts[:, None]

@@ -26,7 +26,7 @@ class RowBlocks:
     remember: Callable[[int, Any, Callable[[], Array]], Array] = lambda _channel, _code, compute: compute()
 
     @classmethod
-    def of(cls, X: "Array | RowBlocks", widths: Sequence[int]) -> "RowBlocks":
+    def of(cls, X: Array | RowBlocks, widths: Sequence[int]) -> RowBlocks:
         """An array's rows. `RowBlocks` stay as they are."""
         if isinstance(X, RowBlocks):
             return X
@@ -44,7 +44,7 @@ class RowBlocks:
         blocks = [self.read(channel, slice(None)) for channel in range(len(self.widths))]
         return np.hstack(blocks) if len(blocks) > 1 else blocks[0]
 
-    def channels(self) -> list["RowBlocks"]:
+    def channels(self) -> list[RowBlocks]:
         """Each channel's rows."""
 
         def alone(channel: int) -> RowBlocks:

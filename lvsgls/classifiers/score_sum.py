@@ -8,17 +8,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from lvsgls.classifiers.base import Classifier, split_channels
-from lvsgls.classifiers.calibration import Evidence, FoldScores, shift
+from lvsgls.classifiers.calibration import Evidence, FoldScores, slight_shift
 from lvsgls.classifiers.channels import checked_widths, given_weights, likeliest_weights, summed_folds
 from lvsgls.classifiers.row_blocks import RowBlocks
 from lvsgls.core.arrays import Array
 from lvsgls.core.settings import Auto, Count, NonNegative
 from lvsgls.core.validation import HeldOut
-
-_SHIFT_FREEDOM = 0.2  # small, since each channel has corrected its scores already
 
 
 class ScoreSum(Classifier):
@@ -38,7 +35,7 @@ class ScoreSum(Classifier):
         return {key: [choice[key] for choice in choices] for key in choices[0]} | weights
 
     def size_correction(self, evidence: Evidence) -> tuple[Array, Array]:
-        return shift(evidence, _SHIFT_FREEDOM)
+        return slight_shift(evidence)
 
     def learn_and_validate(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
@@ -46,9 +43,8 @@ class ScoreSum(Classifier):
         channels: list[Any] = X.channels() if isinstance(X, RowBlocks) else split_channels(X, self.widths)
         self.members_, by_channel = [], []
         for rows, reduced in zip(channels, held_out, strict=True):
-            member = clone(self.classifier)
+            member = self.member(self.classifier, rows.shape[1])
             member.priors = "equal"  # the sum counts the priors, once
-            member.classes_, member.n_features_in_ = np.arange(len(self.classes_)), rows.shape[1]
             folds = member.learn_and_calibrate(rows, labels, groups, [reduced])
             self.members_.append(member)
             by_channel.append([fold._replace(scores=_logits(member, fold.scores)) for fold in folds])

@@ -81,7 +81,7 @@ class LinearSVM(Classifier):
     widths: Sequence[Count] | None = setting(None, internal=True)
     weights: Sequence[NonNegative] | Auto | None = setting(None, internal=True)
 
-    def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> "LinearSVM":
+    def fused(self, widths: Sequence[int], weights: Sequence[float] | Auto) -> LinearSVM:
         return clone(self).set_params(widths=list(widths), weights=weights)
 
     def chosen(self) -> dict[str, Any]:
@@ -117,12 +117,12 @@ class LinearSVM(Classifier):
             folds.append(FoldScores(fit, held, share * (scores[held] - scores[fit].mean(axis=0)) + mean))
         return folds
 
-    def _problem(self, X: Array, widths: list[int], labels: Array) -> "Dual | Primal":
+    def _problem(self, X: Array, widths: list[int], labels: Array) -> Dual | Primal:
         return (Dual if uses_gram_matrix(*X.shape) else Primal)(X, widths, labels)
 
     def _learn(
         self, X: Array, labels: Array, groups: Array | None, held_out: HeldOut
-    ) -> tuple["Dual | Primal", Array]:
+    ) -> tuple[Dual | Primal, Array]:
         """Gives the problem, and its kernels' weights."""
         widths = self.channel_widths(X)
         given = given_weights(self.weights, len(widths))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lvsgls.pipeline.model import ImageClassifier
 
 MODEL_OPTIONS = ("function", "descriptor.function", "threads")
+WORDS = {"null": None, "true": True, "false": False}
 
 
 def paths_and_options(
@@ -30,7 +31,7 @@ def paths_and_options(
     return paths, options
 
 
-def opened_model(name: str, options: dict[str, list[str]]) -> "ImageClassifier":
+def opened_model(name: str, options: dict[str, list[str]]) -> ImageClassifier:
     """The model in a file or a result folder, with the user's code and threads from `MODEL_OPTIONS`."""
     from lvsgls.core.parallel import ThreadCount
     from lvsgls.pipeline.model_file import load_model

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from lvsgls.cli.arguments import WORDS
 from lvsgls.config.locations import CONF
 from lvsgls.config.verbatim import unquoted, verbatim_values
 from lvsgls.core.errors import LvsglsError, unknown_choice
@@ -14,7 +15,6 @@ from lvsgls.data.downloads import PUBLISHED
 from lvsgls.data.settings import DatasetSettings
 
 _NAMES = ("demo", *PUBLISHED, "folder")
-_WORDS = {"null": None, "true": True, "false": False}
 
 
 def dataset_settings(arguments: Sequence[str]) -> DatasetSettings:
@@ -63,7 +63,7 @@ def _value(key: str, text: str) -> Any:
             return number(text)
         except ValueError:
             continue
-    return _WORDS.get(text.lower(), text)
+    return WORDS.get(text.lower(), text)
 
 
 def data(arguments: Sequence[str]) -> int:

@@ -3,18 +3,17 @@
 import sys
 from collections.abc import Sequence
 
-from lvsgls.cli.arguments import MODEL_OPTIONS, opened_model, taken_out
+from lvsgls.cli.arguments import MODEL_OPTIONS, WORDS, opened_model, taken_out
 from lvsgls.core.errors import LvsglsError, unknown_choice
 
 _FOR_RUNS = [f"dataset.{key}" for key in ("train", "test", "folds", "subject", "max_side", "min_side")]
-_ANSWERS = {"true": True, "false": False, "null": None}
 
 
 def score(arguments: Sequence[str]) -> int:
     """lvsgls score MODEL ROOT [dataset.KEY=VALUE ...] [same_groups=true|false] [function=FILE.py:NAME] [threads=N]"""
     options, rest = taken_out(arguments, ["same_groups", *MODEL_OPTIONS])
-    if (same_groups := options.get("same_groups", ["null"])[-1].lower()) not in _ANSWERS:
-        raise unknown_choice("same_groups", same_groups, _ANSWERS)
+    if (same_groups := options.get("same_groups", ["null"])[-1].lower()) not in WORDS:
+        raise unknown_choice("same_groups", same_groups, WORDS)
     if len(rest) < 2:
         raise LvsglsError("Name a model and a labelled set: lvsgls score MODEL ROOT")
 
@@ -34,7 +33,7 @@ def score(arguments: Sequence[str]) -> int:
             model,
             load_dataset(settings, reads_arrays, Cache(), one_class=True),
             settings,
-            _ANSWERS[same_groups],
+            WORDS[same_groups],
         )
     print(*notes, sep="\n", file=sys.stderr)
     print(score_text(arrays))

@@ -39,6 +39,8 @@ def score_text(arrays: Arrays) -> str:
     """Each metric of one model's predictions, with the interval that its test images allow."""
     rows = []
     for name, value in trial_metrics(arrays).items():
+        if name == "top5_accuracy" and len(arrays["classes"]) <= 5:  # every class is among the five
+            continue
         metric = METRICS[name]
         low, high = score_interval(metric, [evidence_of(metric, arrays, arrays["units"])])
         rows.append([metric.label, number(value, metric.decimals), span(low, high, metric.decimals)])
