@@ -146,7 +146,7 @@ class Wrapper(Component):
         return keyword_defaults(code, cls.inputs)
 
     @classmethod
-    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> "Wrapper":
+    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> Wrapper:
         """The part for `function`, which is `code` or a reference to it."""
         return cls().set_params(function=function, arguments=settings or None)
 

@@ -13,14 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from threadpoolctl import LibController, ThreadpoolController
 
 from lvsgls.core.settings import Between, check_value
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 ThreadCount = Annotated[int, Between(1, MOST_THREADS)] | Annotated[int, Between(-MOST_THREADS, -1)]
@@ -144,7 +141,7 @@ def serial_blas() -> _SerialBlas:
     return _serial_blas
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[function(item) for item in items]` on all threads. An error or Ctrl-C stops the rest."""
     workers = min(thread_count(), len(items))
     if workers <= 1:
@@ -176,7 +173,7 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     return [results[index] for index in range(len(items))]
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], at_once: int, then: Callable[[Result], object]
 ) -> None:
     """`then(function(item))` for each item in order, with the threads divided among `at_once` long calls.

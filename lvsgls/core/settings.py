@@ -111,7 +111,7 @@ def _fits(value: Any, hint: Any) -> bool:
             return False
         is_fixed = origin is tuple and ... not in arguments
         hints = arguments if is_fixed else arguments[:1] * len(value)
-        return 0 < len(value) == len(hints) and all(map(_fits, value, hints))
+        return 0 < len(value) == len(hints) and all(map(_fits, value, hints, strict=True))
     if hint in (int, float):
         number = Integral if hint is int else Real
         return (

@@ -14,7 +14,7 @@ import numpy as np
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.digests import digest_values
 from lvsgls.core.errors import Unreadable
-from lvsgls.core.parallel import chunks, parallel_map, serial_blas
+from lvsgls.core.parallel import parallel_map, serial_blas
 from lvsgls.data.augmentations import named_copies
 from lvsgls.data.clusters import clusters, links
 from lvsgls.data.likeness import DETAIL, mismatch
@@ -22,6 +22,7 @@ from lvsgls.data.neighbours import FREQUENCIES, nearest, signature
 from lvsgls.data.sources import Source
 from lvsgls.data.spectra import Grey, read_grey
 from lvsgls.storage.cache import Cache, NoCache
+from lvsgls.storage.forked_filling import is_worth_forking, store_each
 
 _CROWD = 9  # the distance to this neighbour is a picture's isolation: about 0.9 for a photograph
 _NEAR = 0.3  # a pair is examined if its distance is under this times the isolation to the power 1.5,
@@ -76,17 +77,21 @@ def _signatures(sources: list[Source], cache: Cache) -> Floats:
     """(n, 16, 16); zeros for what is unreadable, flat or too small to judge."""
     signatures = np.zeros((len(sources), FREQUENCIES, FREQUENCIES), np.float32)
 
-    def fill(part: slice) -> None:
-        for index, source in enumerate(sources[part], part.start):
-            if store and (stored := store.get(source.digest)) is not None:
-                signatures[index] = stored
-            elif (grey := read_grey(source, 3 * FREQUENCIES)) and min(grey.height, grey.width) >= FREQUENCIES:
-                signatures[index] = signature(grey)
-                if store:
-                    store.put(source.digest, signatures[index])
+    def compute(row: int) -> None:
+        if (grey := read_grey(sources[row], 3 * FREQUENCIES)) and min(grey.height, grey.width) >= FREQUENCIES:
+            signatures[row] = signature(grey)
+            if store:
+                store.put(digests[row], signatures[row])
 
     with cache.feature_store("signatures") or nullcontext() as store:
-        parallel_map(fill, chunks(len(sources), 8))
+        digests = [source.digest for source in sources]
+        lacking = [row for row, digest in enumerate(digests) if not (store and digest in store)]
+        if store and is_worth_forking(len(lacking)) and store.free_bytes > signatures.nbytes:
+            store_each(lacking, compute, [store], "Looking for copies")
+        found = set(store.read_into(digests, signatures) if store else ())
+        lacking = [row for row in range(len(sources)) if row not in found]
+        signatures[lacking] = 0  # a damaged entry leaves its bytes
+        parallel_map(compute, lacking)
     return signatures
 
 

@@ -52,7 +52,7 @@ class Frame:
         if role:
             self.roles[role] = name
 
-    def take(self, rows: Sequence[int]) -> "Frame":
+    def take(self, rows: Sequence[int]) -> Frame:
         """A frame of the given rows."""
         return replace(
             self,
@@ -63,7 +63,7 @@ class Frame:
             notes=list(self.notes),
         )
 
-    def without(self, unwanted: Sequence[bool], noun: str, reason: str = "") -> "Frame":
+    def without(self, unwanted: Sequence[bool], noun: str, reason: str = "") -> Frame:
         """The other rows, with a note that names those left out."""
         if not any(unwanted):
             return self

@@ -28,7 +28,7 @@ _DARK = 0.25
 _SLACK = 0.02  # the share of the range that may be clipped to reach a rounder value
 
 
-def learn_intensity(sources: Sequence[Source], cache: "Cache | None" = None) -> Intensity | None:
+def learn_intensity(sources: Sequence[Source], cache: Cache | None = None) -> Intensity | None:
     """The scale of these training images; None if they are 8-bit, or floats that fill [0, 1].
 
     Only deep images are decoded, and each only once: its range stays on the source and in the cache.
@@ -74,7 +74,7 @@ def is_ordinary(sources: Sequence[Source]) -> bool:
     return not any(source.header.kind for source in sources)
 
 
-def pixel_notes(sources: Sequence[Source], cache: "Cache | None" = None) -> list[str]:
+def pixel_notes(sources: Sequence[Source], cache: Cache | None = None) -> list[str]:
     """Sentences on mixed depths, and on the pages and bands that are not used. No 8-bit image is decoded."""
     notes = [
         f"Some images hold {depth} values and others more bits, so each depth has its own scale."
@@ -95,7 +95,7 @@ def pixel_notes(sources: Sequence[Source], cache: "Cache | None" = None) -> list
     return notes
 
 
-def _extents(sources: Sequence[Source], cache: "Cache | None") -> Array:
+def _extents(sources: Sequence[Source], cache: Cache | None) -> Array:
     """The `_extent` of each source that can be read, as rows."""
 
     def measure(source: Source) -> None:

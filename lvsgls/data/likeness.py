@@ -42,7 +42,7 @@ def mismatch(one: Grey, other: Grey, orientation: int) -> float:
 
     blur = np.cos(np.pi / 2 * np.minimum(frequency, 1)) ** 2
     left = _differences(_picture(first * blur).ravel(), _picture(second * blur).ravel())
-    typical, worst = left.std(axis=1).min(), abs(left).max(axis=1).min()
+    typical, worst = float(left.std(axis=1).min()), float(abs(left).max(axis=1).min())
     if worst > max(_BLEMISH, 6 * typical):
         return np.inf
     if (one.height, one.width) != (height, width) and _is_texture(_picture(first * (frequency > 0.2))):

@@ -22,7 +22,7 @@ class Lookup:
     files that the user leaves out, whose rows are not faulty.
     """
 
-    def __init__(self, root: Path, listed: Callable[[], list[str]], wider: "Lookup | None" = None) -> None:
+    def __init__(self, root: Path, listed: Callable[[], list[str]], wider: Lookup | None = None) -> None:
         self.root, self._listed, self._wider = root, listed, wider
         self._by_tail: dict[int, dict[str, list[str]]] = {}
 

@@ -98,7 +98,7 @@ class Descriptor(Component):
         self.check()
         return self.describe(as_image(image, color=self.needs_color))
 
-    def lineage(self) -> list["Descriptor"]:
+    def lineage(self) -> list[Descriptor]:
         """Itself and all that it is built on; the last one reads the input."""
         parts = [value for value in self.get_params(deep=False).values() if isinstance(value, Descriptor)]
         return [self, *(link for part in parts for link in part.lineage())]

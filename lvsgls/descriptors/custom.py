@@ -39,7 +39,7 @@ class Custom(Wrapper, Descriptor):
     arguments: dict[str, Any] | None = setting(None, "Arguments")
 
     @classmethod
-    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> "Custom":
+    def around(cls, function: Any, code: Any, settings: dict[str, Any]) -> Custom:
         """`color` is a setting of ours, and of the function too if that has such a parameter."""
         is_shared = "color" in keyword_defaults(code, cls.inputs)
         arguments = {key: value for key, value in settings.items() if key != "color" or is_shared}

@@ -137,7 +137,7 @@ class Network(Descriptor):
         attention = 3 * 12 * (256 * area) ** 2
         return stored * (1 + self.number_bytes() / 4) + threads * self.number_bytes() * (layers + attention)
 
-    def loaded(self) -> "Model":
+    def loaded(self) -> "Model":  # noqa: UP037 (unquoted, inspect.signature would fail on it)
         weights = self.weights()
         from lvsgls.descriptors.network_forward import loaded_model
 

@@ -74,7 +74,7 @@ class Batch:
     def encodings(self, index: int) -> Floats:
         return self._encodings[index]
 
-    def stored(self) -> "Batch":
+    def stored(self) -> Batch:
         """The same inputs as a `StoredBatch`, if their vectors are large and the cache has room for them."""
         shapes = [channel.encoding_shape_ for channel in self.channels]
         size, vectors = (

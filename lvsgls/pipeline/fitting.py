@@ -34,7 +34,7 @@ class Training(NamedTuple):
     groups: Array | None
     seed: int
 
-    def part(self, rows: Array) -> "Training":
+    def part(self, rows: Array) -> Training:
         labels, groups = (None if values is None else values[rows] for values in (self.labels, self.groups))
         return Training([self.sources[row] for row in rows], labels, groups, self.seed)
 

@@ -1,30 +1,26 @@
-"""The loop over images on all cores, with progress, and with every bad input named at its end."""
+"""The loop over images on all threads, with progress, and with every bad input named at its end."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from lvsgls.core.arrays import Array
 from lvsgls.core.errors import LvsglsError, Unreadable
 from lvsgls.core.meter import progress
-from lvsgls.core.parallel import chunks, parallel_map, serial_blas, thread_count, threads
-from lvsgls.core.processes import MOST_TASKS, process_count, share_tasks
+from lvsgls.core.parallel import chunks, parallel_map, thread_count, threads
 from lvsgls.data.sources import Source
-from lvsgls.storage.feature_store import FeatureStore
 
 _NAMED_FAULTS = 30
 # Each image holds the GIL about this long. Threads beyond its time over this only queue for it, and slow the rest.
 _PYTHON_SECONDS, _FEW_THREADS = 1.7e-4, 4
-_TIMED_IMAGES = 3  # the quickest has waited for no compiler
-Result = TypeVar("Result")
 
 
-def timed_call(function: Callable[..., Result], *arguments: Any, before: float = 0.0) -> tuple[Result, float]:
+def timed_call[Result](
+    function: Callable[..., Result], *arguments: Any, before: float = 0.0
+) -> tuple[Result, float]:
     started = perf_counter()
     return function(*arguments), before + perf_counter() - started
 
@@ -39,7 +35,7 @@ def joint_type(kinds: Iterable[type[LvsglsError]]) -> type[LvsglsError]:
     return Unreadable if Unreadable in kinds else LvsglsError
 
 
-def for_each(
+def for_each[Result](
     sources: Sequence[Source],
     rows: Sequence[int],
     work: Callable[[int], Result],
@@ -79,50 +75,3 @@ def for_each(
         more = [f"... and {len(lines) - _NAMED_FAULTS} more"] if len(lines) > _NAMED_FAULTS else []
         heading = [f"{len(lines)} inputs cannot be used:"] if len(lines) > 1 else []
         raise joint_type(faults.values())("\n  ".join(heading + lines[:_NAMED_FAULTS] + more))
-
-
-def store_each(
-    rows: Sequence[int],
-    work: Callable[[int], object],
-    stores: Sequence[FeatureStore],
-    tallies: Sequence[list[Any]],
-    title: str,
-) -> None:
-    """Call `work(row)` in forked processes, which share no GIL, and make the stores see what it puts in them.
-
-    What it appends to the `tallies` comes back too. Any row may be left out, as a bad input is: `for_each` follows.
-    """
-
-    def run(some: Sequence[int]) -> None:
-        for row in some:
-            with suppress(LvsglsError):
-                work(row)
-
-    with progress(title, len(rows)) as advance:
-        with threads(1), serial_blas():  # after these, the forks inherit the compiled kernels
-            seconds = min(timed_call(run, [row])[1] for row in rows[:_TIMED_IMAGES]) * len(rows)
-        rest, processes, parent, shown = rows[_TIMED_IMAGES:], process_count(seconds), os.getpid(), 0
-        tasks, lengths = chunks(len(rest), -(-len(rest) // MOST_TASKS)), [len(tally) for tally in tallies]
-
-        def take(claimed: Iterator[int]) -> None:
-            nonlocal shown
-            for task in claimed:
-                run(rest[tasks[task]])
-                if os.getpid() == parent and (done := tasks[task].stop - shown) > 0:
-                    shown += done
-                    advance(done)
-
-        def share(claim: Callable[[], Iterator[int]]) -> list[list[Any]]:
-            parallel_map(take, [claim() for _ in range(thread_count())])
-            for store in stores:
-                store.finish()
-            return [tally[length:] for tally, length in zip(tallies, lengths, strict=True)]
-
-        for store in stores:
-            store.finish()
-            store.free_bytes //= processes
-        for added in share_tasks(share, len(tasks), processes) if processes > 1 else ():
-            for tally, more in zip(tallies, added, strict=True):
-                tally += more
-        for store in stores:
-            store.scan()

@@ -11,16 +11,15 @@ import numpy as np
 from lvsgls.core.arrays import Array, Floats
 from lvsgls.core.meter import count, note_time_saved, stage
 from lvsgls.core.parallel import chunks, parallel_map
-from lvsgls.core.processes import can_fork
 from lvsgls.data.sources import Source
 from lvsgls.pipeline.channel import Channel, input_digest, input_digests
 from lvsgls.pipeline.describer import Describer, Known, check_dimension, networks_in
-from lvsgls.pipeline.image_loop import for_each, store_each, timed_call, wall_seconds
+from lvsgls.pipeline.image_loop import for_each, timed_call, wall_seconds
 from lvsgls.storage.cache import Cache
 from lvsgls.storage.feature_store import FeatureStore
+from lvsgls.storage.forked_filling import is_worth_forking, store_each
 
 _TITLE = "Extracting features"
-_LEAST_FOR_FORKS = 64  # images
 
 
 def is_self_contained(channel: Channel) -> bool:
@@ -118,24 +117,21 @@ class Extraction:
 
     def _store_by_forks(self, first: int) -> bool:
         """Once, have all that is missing from this row on put into the cache, if there is room. Returns if it was."""
-        stores = [store for store in self.stores if store]
-        is_possible = self.forked is None and len(stores) == len(self.channels) and can_fork()
-        if not (is_possible and all(map(is_self_contained, self.channels))):
+        stores, describer = [store for store in self.stores if store], self.describer
+        is_possible = len(stores) == len(self.channels) and all(map(is_self_contained, self.channels))
+        if self.forked is not None or not (is_possible and is_worth_forking(len(self.sources) - first)):
             return False
         self.forked = np.zeros_like(self.missing)
         for own, channel, store in zip(self.forked.T, self.channels, stores, strict=True):
-            own[first:] = [
-                digest not in store for digest in input_digests(channel.descriptor, self.sources[first:])
-            ]
+            digests = input_digests(channel.descriptor, self.sources[first:])
+            own[first:] = [digest not in store for digest in digests]
         self.forked &= self.missing
         rows, needs = (
             np.flatnonzero(self.forked.any(axis=1)).tolist(),
             4 * self.forked.sum(axis=0) * self.sizes,
         )
-        if len(rows) < _LEAST_FOR_FORKS or (needs > [store.free_bytes for store in stores]).any():
+        if not is_worth_forking(len(rows)) or (needs > [store.free_bytes for store in stores]).any():
             return False
-        encode, describer = partial(self._encode, self.forked, None, 0), self.describer
-        store_each(
-            rows, encode, [*stores, *describer.stores.values()], [describer.computed, describer.saved], _TITLE
-        )
+        encode, tallies = partial(self._encode, self.forked, None, 0), (describer.computed, describer.saved)
+        store_each(rows, encode, [*stores, *describer.stores.values()], _TITLE, tallies)
         return True

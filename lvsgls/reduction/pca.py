@@ -82,7 +82,7 @@ class PCA(TransformerMixin, Component):
         """`transform` of checked rows."""
         return matmul(rows - self.mean_, self.components_.T)
 
-    def truncated(self, components: int) -> "PCA":
+    def truncated(self, components: int) -> PCA:
         """A fitted copy with only the first axes."""
         kept = PCA(components)
         kept.mean_, kept.components_ = self.mean_, self.components_[:components].copy()

@@ -125,7 +125,7 @@ def _pairs(sweep: Sweep, fits: Array | None) -> Iterator[tuple[int, int]]:
             changes = (differs & (codes[bases] > 0) & (codes[own] > 0)).sum(axis=1)
             nearest = np.argmin(changes * (len(sweep.axes) + 1) + differs.sum(axis=1))
             if fits is not None or changes[nearest] <= 1 or len(members) <= _FEW_CONFIGURATIONS:
-                pairs.append((own, bases[nearest]))
+                pairs.append((int(own), int(bases[nearest])))
     yield from pairs
     if fits is None:
         blocks = group_numbers(settings, ["block", *(name for name in varying if name == "seed")])

@@ -136,8 +136,10 @@ def choose_layout(
 def _best_x(sweep: Sweep, free: Sequence[str]) -> list[str]:
     def merit(key: str) -> tuple[bool, bool, bool, int]:
         applies = sweep.shown.codes[key] > 0
-        own, lacking = levels(sweep, [key], applies), (~applies).sum()
-        has_few_baselines = lacking <= max(_FEW_BASELINES * (sweep.data_sets.max() + 1), applies.sum() / 2)
+        own, lacking = levels(sweep, [key], applies), int((~applies).sum())
+        has_few_baselines = lacking <= max(
+            _FEW_BASELINES * int(sweep.data_sets.max() + 1), int(applies.sum()) / 2
+        )
         return (
             key not in sweep.data_keys,
             has_few_baselines,

@@ -263,7 +263,7 @@ def _category_places(ax: Axes, layout: Layout, x: Array, hue: Array, is_turned: 
         style.guide_rows(ax, count)
     else:
         ax.set_xlim(-0.5, count - 0.5)
-    return x + within * min(0.2, 0.75 / max(sizes.max(), 1))
+    return x + within * min(0.2, 0.75 / sizes.max(initial=1))
 
 
 def heat_map_rows(layout: Layout) -> list[str]:

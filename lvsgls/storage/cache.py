@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from lvsgls.storage.feature_store import FeatureStore
 from lvsgls.storage.locks import locked
 from lvsgls.storage.state import Unstorable, read_state, write_state
 
-Value = TypeVar("Value")
 _SHARED_LAYERS = ("core", "storage", "data", "pipeline")
 _SPARE_DISK = 2**30  # left free for results
 
@@ -68,7 +67,9 @@ class Cache:
         """Whether `remember` is likely to find a result. Another process may add or remove it at any time."""
         return key is not None and self._result_path(key).exists()
 
-    def remember(self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()) -> Value:
+    def remember[Value](
+        self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()
+    ) -> Value:
         """`compute()`, or its stored result. Of several processes one computes and the others wait.
 
         `code` lists the user's classes whose instances the result may hold.
@@ -135,7 +136,9 @@ class NoCache(Cache):
     def holds(self, key: str | None) -> bool:
         return False
 
-    def remember(self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()) -> Value:
+    def remember[Value](
+        self, key: str | None, compute: Callable[[], Value], code: Sequence[Any] = ()
+    ) -> Value:
         return compute()
 
     def trim(self) -> None:

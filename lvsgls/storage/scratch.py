@@ -12,17 +12,17 @@ from lvsgls.storage.feature_store import FeatureStore
 class Scratch:
     """The folder is made when first needed, and deleted with this object. A pickled copy only borrows it."""
 
-    _shared: ClassVar["weakref.ref[Scratch] | None"] = None
+    _shared: ClassVar[weakref.ref[Scratch] | None] = None
 
     def __init__(self) -> None:
         self.folder: Path | None = None
 
     @classmethod
-    def shared(cls) -> "Scratch":
+    def shared(cls) -> Scratch:
         """The one in use, for as long as someone holds it; then a new one."""
         return ((cls._shared and cls._shared()) or cls()).share()
 
-    def share(self) -> "Scratch":
+    def share(self) -> Scratch:
         Scratch._shared = weakref.ref(self)
         return self
 

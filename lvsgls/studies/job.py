@@ -67,7 +67,7 @@ class Job:
         check_settings(self)
         check_settings(self.ratio, "ratio.")
 
-    def candidates(self) -> list["Job"]:
+    def candidates(self) -> list[Job]:
         """The configurations that it may run: itself, unless it selects among several."""
         return self.selection.jobs if self.selection else [self]
 
@@ -146,7 +146,7 @@ class Job:
         }
         return {key: value for key, value in self.effective_settings.items() if key not in unset}
 
-    def changed(self, values: Mapping[str, Any]) -> "Job":
+    def changed(self, values: Mapping[str, Any]) -> Job:
         """A copy with other values for settings of the data set and the parts, named as in results."""
         data = {
             key.removeprefix("dataset."): value for key, value in values.items() if key.startswith("dataset.")

@@ -53,11 +53,11 @@ class Part:
     settings: dict[str, Any] = field(default_factory=dict)
     target: str = ""  # where a user's code is, in results; empty for the package's own
 
-    def with_inner(self) -> list["Part"]:
+    def with_inner(self) -> list[Part]:
         inner = (value for value in self.settings.values() if isinstance(value, Part))
         return [self, *(part for each in inner for part in each.with_inner())]
 
-    def copy(self) -> "Part":
+    def copy(self) -> Part:
         settings = {
             key: value.copy() if isinstance(value, Part) else value for key, value in self.settings.items()
         }
@@ -77,7 +77,7 @@ class Part:
                 settings[key] = value.build()
         return as_component(self.kind, self.source, settings)
 
-    def slots(self) -> dict[str, tuple["Part", str]]:
+    def slots(self) -> dict[str, tuple[Part, str]]:
         """Each setting's owner and its name there, by its name in results.
 
         A base's settings stand beside its owner's, unless the name is taken: then it is base.NAME.

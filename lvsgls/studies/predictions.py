@@ -27,7 +27,7 @@ _LEAST_LOG_ODDS = -30  # lower ones would vanish beside 1, and tie one class's s
 
 
 def prediction_arrays(
-    dataset: "Dataset",
+    dataset: Dataset,
     test: Array,
     model_classes: Sequence[Any] | Array,
     probabilities: Array,
@@ -104,7 +104,7 @@ def confident_errors(arrays: Arrays) -> Array:
     return errors[np.argsort(-arrays["margin"][errors], kind="stable")]
 
 
-def thumbnail(source: "Source", side: int) -> Array:
+def thumbnail(source: Source, side: int) -> Array:
     """(side, side, 3) uint8: the whole picture, on white."""
     from PIL import Image, ImageOps
 

@@ -30,7 +30,7 @@ def planned(
 
 def sweep(
     *overrides: str, config_dir: str | PathLike[str] | None = None, verbose: bool = True, **settings: Any
-) -> "pd.DataFrame":
+) -> "pd.DataFrame":  # noqa: UP037 (unquoted, inspect.signature would fail on it)
     """Run a sweep as the command line does, with its checks, cache, resuming and report.
 
     Parameters

@@ -45,7 +45,7 @@ class Need(NamedTuple):
 class Finished:
     """A sweep's end."""
 
-    results: "pd.DataFrame"
+    results: pd.DataFrame
     models: dict[Path, str] = field(default_factory=dict)  # with the name of each one's configuration
     failures: list[str] = field(default_factory=list)  # a paragraph for each cause
 
@@ -164,7 +164,7 @@ class PlannedSweep:
         }
         return Finished(self._collect(), models, self._failed_trials() + list(dict.fromkeys(errors)))
 
-    def _collect(self) -> "pd.DataFrame":
+    def _collect(self) -> pd.DataFrame:
         from lvsgls.reporting.results import write_results
 
         return write_results(self.output)

@@ -56,7 +56,7 @@ class Runner:
     _unreadable: dict[str, str] = field(default_factory=dict)
     _records: dict[Job, list[Record]] = field(default_factory=dict)
 
-    def for_worker(self, job: Job) -> "Runner":
+    def for_worker(self, job: Job) -> Runner:
         """One that knows only this job's records. It is small, for its data set travels apart."""
         return Runner(self.output, self.cache, self.save_model, _records={job: self.records(job)})
 

@@ -41,10 +41,10 @@ class _TrialFailed(LvsglsError):
 def run_with_hooks(
     runner: Runner,
     job: Job,
-    hooks: "JobHooks",
+    hooks: JobHooks,
     announce: Callable[[Record], object],
     identifier: str | None = None,
-) -> "tuple[JobReturn, BaseException | None]":
+) -> tuple[JobReturn, BaseException | None]:
     """Hydra's result, whose value is each metric's mean, and the error that happened outside any trial."""
     from lvsgls.config.hooks import error_of
 
@@ -74,7 +74,7 @@ class Task:
     job: Job
     budget: Budget
     threads: int | None
-    hooks: "JobHooks | None"
+    hooks: JobHooks | None
 
 
 @dataclass(frozen=True)

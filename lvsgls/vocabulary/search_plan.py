@@ -77,7 +77,7 @@ def plan_search(
         and len(queries) >= _PROBES
         and k <= min(_MOST_COARSE_NEIGHBORS, count - 1)
     )
-    origin, scale = origin_of(words), np.float32(max(words.max(), -words.min(), 1e-30))
+    origin, scale = origin_of(words), np.abs(words).max(initial=1e-30)
     moved = (words - origin) / scale
     axes = principal_axes(moved, 128 if may_be_coarse else max(128, padded(dimension // 6, GROUP)))
     with np.errstate(all="ignore"):  # queries may be far from all words

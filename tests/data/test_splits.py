@@ -106,7 +106,7 @@ def test_copies_that_are_all_byte_identical_change_nothing():
             made(labels, contents, copies=contents, **columns),
         )
         assert units(searched) is searched.groups
-        assert all(map(np.array_equal, drawn(plain), drawn(searched)))
+        assert all(map(np.array_equal, drawn(plain), drawn(searched), strict=True))
 
 
 def test_units_join_groups_and_copies_transitively():

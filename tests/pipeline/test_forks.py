@@ -11,11 +11,16 @@ from PIL import Image
 from lvsgls import GLS, HOG, LSC, SIFT, ImageClassifier, SelfSimilarity
 from lvsgls.core.errors import Unreadable
 from lvsgls.core.meter import metered
+from lvsgls.core.parallel import threads
+from lvsgls.data.copies import find_copies
+from lvsgls.data.sources import as_sources
 from lvsgls.pipeline.streaming import Extraction
-from tests.pictures import striped_images
+from lvsgls.storage.cache import Cache, NoCache
+from tests.pictures import striped_images, texture
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 IMAGES, LABELS = striped_images(24)
+OWN_GROUPS = range(len(IMAGES))  # so that no copies are looked for
 UNSEEN = [image[1:] for image in IMAGES] + [image[2:] for image in IMAGES]
 CHANNELS = [(SIFT(step=4), LSC(words=16)), (SelfSimilarity(radius=6), GLS(grid=2, maps=2, pca=10))]
 
@@ -37,7 +42,7 @@ def forks(monkeypatch):
 
 def measured(classifier):
     with metered() as meter:
-        scores = classifier.fit(IMAGES, LABELS).class_scores(UNSEEN)
+        scores = classifier.fit(IMAGES, LABELS, OWN_GROUPS).class_scores(UNSEEN)
     return scores, meter
 
 
@@ -68,7 +73,7 @@ def test_what_a_killed_fork_loses_is_computed_again(forks, monkeypatch):
 
 
 def test_every_bad_file_is_named(forks, tmp_path):
-    fitted, paths = model([(HOG(), GLS(grid=2))]).fit(IMAGES, LABELS), []
+    fitted, paths = model([(HOG(), GLS(grid=2))]).fit(IMAGES, LABELS, OWN_GROUPS), []
     for number, image in enumerate(UNSEEN):
         paths.append(tmp_path / f"{number}.png")
         Image.fromarray(image).save(paths[-1])
@@ -86,7 +91,7 @@ def test_a_users_code_stays_in_this_process(forks):
         calls.append(None)
         return image[:44, :44].reshape(11, 11, 16)
 
-    model([(blocks, GLS(grid=2))]).fit(IMAGES, LABELS)
+    model([(blocks, GLS(grid=2))]).fit(IMAGES, LABELS, OWN_GROUPS)
     assert len(calls) >= len(IMAGES)
     assert not forks
 
@@ -95,3 +100,13 @@ def test_a_cache_without_room_is_not_forked_for(forks, monkeypatch):
     monkeypatch.setenv("LVSGLS_CACHE_GB", "0.0001")
     np.testing.assert_array_equal(measured(model())[0], measured(model(cache=False))[0])
     assert not forks
+
+
+def test_forks_find_the_same_copies(forks):
+    pictures = [texture(64, 64, seed) for seed in range(70)]
+    sources = as_sources([*pictures, pictures[5][:, ::-1], pictures[60] * 0.8, np.zeros((4, 4))])
+    with threads(3):
+        found = find_copies(sources, Cache())
+        assert len(forks) == 2
+        assert found.tolist() == find_copies(sources, NoCache()).tolist()
+    assert (found[70], found[71], len(set(found))) == (found[5], found[60], 71)

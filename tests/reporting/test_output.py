@@ -96,7 +96,10 @@ def test_a_results_csv_that_excel_saved_again_loads_as_the_clean_one(folder, tmp
         header, *rows = csv.reader(file)
     lines = [["My results"], [], ["my note", *header, "", "error rate"]]
     for number, row in enumerate(rows):
-        lines += [[f"note {number}", *map(as_excel, header, row), "", number], [""] * len(header)]
+        lines += [
+            [f"note {number}", *map(as_excel, header, row, strict=True), "", number],
+            [""] * len(header),
+        ]
     with (tmp_path / "results.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows(
             [*lines, ["Total", *["1" * (name == "trial") for name in header]]]

@@ -53,7 +53,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
             raise Untraceable("a length depends on the values")
         return len(self.elements.places)
 
-    def __getitem__(self, index: Any) -> "Symbol":
+    def __getitem__(self, index: Any) -> Symbol:
         domain = self.elements
         if domain.condition is None and isinstance(index, slice):
             return Symbol(self.node, domain._replace(places=domain.places[index]))
@@ -64,7 +64,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
                 return Symbol(self.node, index.domain)
         raise Untraceable("an element is taken out of turn")
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any, **options: Any) -> "Symbol":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *values: Any, **options: Any) -> Symbol:
         if options:  # as in np.divide(x, y, out=np.zeros_like(x), where=y > 0)
             (out,), chosen = options.pop("out"), options.pop("where")
             if options or ex.uses(as_node(out, self.domain), ("a", "b")):
