@@ -22,6 +22,9 @@ _WEIGHT_FILES = (  # in the order in which transformers looks for them
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+_LONGEST_WAIT = (
+    2_000_000  # seconds; a longer time-out, set to mean never, overflows in the hub's HTTP library
+)
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 Find = Callable[[str], Path | None]
 
@@ -102,8 +105,9 @@ def _fetched_before(model: str, name: str, commit: str | None) -> Path | None:
 
 
 def _fetch(model: str, name: str, commit: str | None) -> Path | None:
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import constants, errors, hf_hub_download
 
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     try:
         return Path(hf_hub_download(model, name, revision=commit))
     except errors.RemoteEntryNotFoundError:
