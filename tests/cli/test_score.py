@@ -153,3 +153,11 @@ def test_looking_at_the_data_names_damaged_images(cli):
     path.write_bytes(path.read_bytes()[:-200])
     outcome = cli("data old")
     assert outcome.code == 2 and "0.jpg" in outcome.err and "6 images" in outcome.out
+
+
+def test_top_five_of_two_classes_is_not_shown(cli):
+    write("old", range(12))
+    train(cli, "old")
+    write("new", range(20, 24))
+    scores = cli("score out new").out
+    assert "AUC" in scores and "Top-5" not in scores

@@ -59,8 +59,8 @@ def test_scores_and_counts_are_those_of_one_thread(forks, tmp_path):
     assert len(forks) == 4
 
 
-def test_what_a_killed_fork_loses_is_computed_again(forks, monkeypatch):
-    expected, parent, encode = measured(model(cache=False))[0], os.getpid(), Extraction._encode
+def test_what_a_killed_fork_loses_is_computed_again(forks, monkeypatch, tmp_path):
+    expected, parent, encode = measured(model(n_jobs=1, cache=tmp_path))[0], os.getpid(), Extraction._encode
 
     def dying(*arguments):
         encode(*arguments)
@@ -96,9 +96,10 @@ def test_a_users_code_stays_in_this_process(forks):
     assert not forks
 
 
-def test_a_cache_without_room_is_not_forked_for(forks, monkeypatch):
+def test_a_cache_without_room_is_not_forked_for(forks, monkeypatch, tmp_path):
+    expected = measured(model(n_jobs=1, cache=tmp_path))[0]
     monkeypatch.setenv("LVSGLS_CACHE_GB", "0.0001")
-    np.testing.assert_array_equal(measured(model())[0], measured(model(cache=False))[0])
+    np.testing.assert_array_equal(measured(model())[0], expected)
     assert not forks
 
 

@@ -208,9 +208,11 @@ def test_scikit_learns_habits():
     model = ImageClassifier("hog", "gls", "lda", n_jobs=-1, random_state=None).set_params(encoder__grid=2)
     assert model.fit(IMAGES, LABELS[:, None]).channels_[0].encoding_shape_[0] == 4
     model = ImageClassifier(lambda image, step=1: image[::step, ::step, None], "mean", LogisticRegression())
-    search = GridSearchCV(model, {"descriptor__step": [2], "encoder__grid": [3], "classifier__C": [5]}, cv=2)
+    search = GridSearchCV(
+        model, {"descriptor__step": [2], "encoder__grid": [3], "classifier__alpha": [5]}, cv=2
+    )
     best = search.fit(IMAGES, LABELS).best_estimator_
-    assert (best.descriptor.arguments, best.classifier_.estimator_.C) == ({"step": 2}, 5)
+    assert (best.descriptor.arguments, best.classifier_.estimator_.alpha) == ({"step": 2}, 5)
 
 
 def test_the_image_encoder_gives_the_classifiers_rows_with_names():
