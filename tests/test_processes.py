@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import time
+import warnings
 
 import pytest
 
@@ -51,7 +52,9 @@ def test_a_fork_that_fails_dies_or_hangs_is_passed_over(fault, monkeypatch):
     assert done == list(range(5))
 
 
-def test_an_interrupt_ends_the_forks():
+def test_an_interrupt_ends_the_forks(monkeypatch):
+    monkeypatch.setattr(processes, "_GRACE", 0.1)
+
     def work(_claim):
         if os.getpid() == PARENT:
             raise KeyboardInterrupt
@@ -59,6 +62,12 @@ def test_an_interrupt_ends_the_forks():
 
     with pytest.raises(KeyboardInterrupt):
         share_tasks(work, 5, 3)
+
+
+def test_the_forks_warnings_reach_the_caller_once():
+    with pytest.warns(UserWarning, match="odd file") as caught:
+        share_tasks(lambda _: os.getpid() == PARENT or warnings.warn("odd file", stacklevel=1), 0, 4)
+    assert len(caught) == 1
 
 
 def test_without_room_for_a_fork_this_process_does_it_all(monkeypatch):

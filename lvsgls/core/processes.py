@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, Pipe
+from typing import Any
 
 from lvsgls.core.parallel import thread_count, threads
 
@@ -22,6 +23,7 @@ MOST_TASKS = 2048  # their two-byte numbers fit the smallest pipe
 _MOST_PROCESSES = 16  # forks are made one by one, so further cores get threads
 _SECONDS_PER_FORK = 0.1  # of work, that repay making one
 _PATIENCE = 10.0  # seconds, after which a fork that is still at its last task counts as stuck
+_GRACE = 2.0  # seconds that an interrupted caller gives its forks to end their tasks
 
 
 def can_fork() -> bool:
@@ -58,17 +60,31 @@ def share_tasks[Result](
     with ExitStack() as ending, threads(max(1, thread_count() // processes)):
         ending.callback(os.close, queue)
         forks = []
-        with suppress(OSError):  # too little memory, or too many processes
+        with suppress(OSError, RuntimeError):  # no room for a process, or filelock's hook refuses one
             for _ in range(processes - 1):
                 forks.append(_fork(lambda: work(claim), ending))
         started = time.monotonic()
-        work(claim)
-        deadline, results = 2 * time.monotonic() - started + _PATIENCE, []
-        for fork in forks:
-            with suppress(EOFError, OSError):
-                if fork.poll(deadline - time.monotonic()):
-                    results.append(fork.recv())
-        return results
+        try:
+            work(claim)
+        except BaseException:
+            os.read(queue, 2 * MOST_TASKS)  # with no task left, the forks keep what they have done and end
+            _collected(forks, _GRACE)
+            raise
+        return _collected(forks, time.monotonic() - started + _PATIENCE)
+
+
+def _collected(forks: list[Connection], seconds: float) -> list[Any]:
+    """The results that arrive in time. The forks' warnings are raised here, each once."""
+    deadline, results, warned = time.monotonic() + seconds, [], dict[tuple[Any, ...], None]()
+    for fork in forks:
+        with suppress(EOFError, OSError):
+            if fork.poll(deadline - time.monotonic()):
+                result, caught = fork.recv()
+                results.append(result)
+                warned |= dict.fromkeys(caught)
+    for warning in warned:
+        warnings.warn_explicit(*warning)
+    return results
 
 
 def _fork(function: Callable[[], object], ending: ExitStack) -> Connection:
@@ -82,7 +98,9 @@ def _fork(function: Callable[[], object], ending: ExitStack) -> Connection:
             ending.callback(_kill, child)
         else:
             _disown()
-            sender.send(function())
+            with warnings.catch_warnings(record=True) as caught:
+                result = function()
+            sender.send((result, [(str(w.message), w.category, w.filename, w.lineno) for w in caught]))
     finally:
         if os.getpid() != parent:
             os._exit(0)
@@ -96,6 +114,7 @@ def _disown() -> None:
     for number in signal.valid_signals():
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends its forks
 
 
 def _kill(child: int) -> None:

@@ -50,9 +50,11 @@ def store_each(
                 advance(done)
 
     def share(claim: Callable[[], Iterator[int]]) -> list[list[Any]]:
-        parallel_map(take, [claim() for _ in range(thread_count())])
-        for store in stores:
-            store.finish()
+        try:
+            parallel_map(take, [claim() for _ in range(thread_count())])
+        finally:
+            for store in stores:
+                store.finish()
         return [tally[length:] for tally, length in zip(tallies, lengths, strict=True)]
 
     with threads(1), serial_blas():  # after these, the forks inherit the compiled kernels

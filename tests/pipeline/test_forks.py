@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -70,6 +71,29 @@ def test_what_a_killed_fork_loses_is_computed_again(forks, monkeypatch, tmp_path
     monkeypatch.setattr(Extraction, "_encode", dying)
     np.testing.assert_array_equal(measured(model())[0], expected)
     assert forks
+
+
+def test_ctrl_c_keeps_what_the_forks_have_done(monkeypatch, tmp_path):
+    fitted = model([(HOG(), GLS(grid=2))], cache=tmp_path).fit(IMAGES, LABELS, OWN_GROUPS)
+    parent, encode, (signals, signal_end) = os.getpid(), Extraction._encode, os.pipe()
+    before, calls = set(tmp_path.rglob("*.pack")), []
+
+    def interrupted(*arguments):
+        calls.append(None)
+        if os.getpid() == parent and len(calls) > 3:  # the first three are timed before any fork
+            os.read(signals, 1)
+            raise KeyboardInterrupt
+        encode(*arguments)
+        if os.getpid() != parent:
+            os.kill(os.getpid(), signal.SIGINT)
+            os.write(signal_end, b".")
+            time.sleep(0.1)  # so that tasks are left for the parent
+
+    monkeypatch.setattr(Extraction, "_encode", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fitted.predict(UNSEEN)
+    assert len(set(tmp_path.rglob("*.pack")) - before) > 1
+    assert not list(tmp_path.rglob("*.partial"))
 
 
 def test_every_bad_file_is_named(forks, tmp_path):
