@@ -15,7 +15,7 @@ from lvsgls.core.products import FLOAT, aligned
 from lvsgls.core.simd import keep_rolled, load_lanes, store
 
 _ROWS = 64
-_SLAB = 1024
+_SLAB = 256  # columns, which take 64 KB when spread out; more miss the second cache where it is small
 _MOST_DENSITY = 0.35  # beyond which BLAS is as fast
 
 
