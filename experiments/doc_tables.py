@@ -14,6 +14,7 @@ from experiments.claims import ADDITIONS, DESCRIPTORS, SETS, where
 REFERENCE = Path("outputs/reference")
 GLS_TABLES = {"scene15": "gls_table1", "caltech101": "gls_table2"}
 HEADLINE_GRIDS = {"scene15": (6, 8, 2), "caltech101": (8, 8, 2)}
+NETWORKS = {"facebook/dinov2-small": "DINOv2-small", "microsoft/resnet-18": "ResNet-18"}
 Rows = Iterator[Iterable[object]]
 
 
@@ -102,6 +103,24 @@ def additions() -> Rows:
         yield label, base, *(intervals[label, title] for title in SETS.values())
 
 
+def networks() -> Rows:
+    """At each set's largest training size."""
+    rows = results("networks")
+    cases = {
+        f"{title}, {train}: {network}": (dataset, train, model)
+        for dataset, title in SETS.items()
+        for train in [int(where(rows, dataset=dataset)["dataset.train"].max())]
+        for model, network in NETWORKS.items()
+    }
+    yield "Method", *cases
+    pooled = (where(rows, label="Pooled", dataset=d, train=t, model=m) for d, t, m in cases.values())
+    yield "Pooled vector's accuracy", *(f"{own.accuracy.mean():.1f}" for own in pooled)
+    gains = claims("networks")
+    intervals = gains.set_index(["claim", "comparison"]).interval
+    for label in gains.groupby("claim").difference.mean().sort_values(ascending=False).index:
+        yield label, *(intervals[label, " ".join(map(str, case))] for case in cases.values())
+
+
 def features() -> Rows:
     yield "Work", "Usual size: command", "Python", "Ten times it: command", "Python"
     for work, *times in pd.read_csv(FOLDER / "features.csv").itertuples(index=False):
@@ -139,6 +158,7 @@ TABLES = [
     gls_claims,
     presets,
     additions,
+    networks,
     speed,
     whole_runs,
     features,
