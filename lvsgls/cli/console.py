@@ -33,4 +33,5 @@ def console() -> int:
     try:
         return main()
     finally:
-        gc.freeze()  # or it passes over everything once more at exit
+        if "torch" not in sys.modules:  # Triton, which it brings, lists what is not collected as leaks
+            gc.freeze()  # or the collector passes over everything once more at exit
