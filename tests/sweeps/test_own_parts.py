@@ -205,10 +205,10 @@ def test_a_scikit_learn_pipeline_sweeps_by_its_own_names():
         descriptor="hog",
         encoder="mean",
         classifier=classifier,
-        classifier__logisticregression__alpha=[1, 1000],
+        classifier__logisticregression__alpha=[1, 1e6],
         **SMALL,
     )
-    assert results["classifier.logisticregression__alpha"].tolist() == [1, 1000]
+    assert results["classifier.logisticregression__alpha"].tolist() == [1, 1e6]
     assert (results.accuracy > 60).all()
 
 
