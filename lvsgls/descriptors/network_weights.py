@@ -22,9 +22,8 @@ _WEIGHT_FILES = (  # in the order in which transformers looks for them
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
-_LONGEST_WAIT = (
-    2_000_000  # seconds; a longer time-out, set to mean never, overflows in the hub's HTTP library
-)
+# In seconds. A longer time-out, set to mean never, overflows in the hub's HTTP library.
+_LONGEST_WAIT = 2_000_000
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 Find = Callable[[str], Path | None]
 
